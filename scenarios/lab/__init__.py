@@ -1,0 +1,1 @@
+"""Runs real Terraform against servers on loopback."""

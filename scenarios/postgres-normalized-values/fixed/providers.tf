@@ -1,0 +1,7 @@
+terraform {
+  required_providers {
+    postgresql = { source = "hashicorp/postgresql" }
+  }
+}
+
+provider "postgresql" {}

@@ -1,0 +1,5 @@
+terraform {
+  required_providers {
+    snowflake = { source = "snowflake-labs/snowflake" }
+  }
+}
