@@ -1,0 +1,80 @@
+//! Narrows down which resources a join can hold for, so that a large workspace is not tried pair by pair.
+
+use foldhash::HashMap;
+
+use super::condition::at;
+use super::join::{Join, Joins, Party, Pointer};
+use crate::snapshot::looks;
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Key {
+    Name(String),
+    /// For a value that is not known yet: the instance that it comes from.
+    Instance((usize, usize)),
+    Unset,
+}
+
+pub struct Joiner<'a> {
+    joins: Joins<'a>,
+    count: usize,
+    /// By the join's first attribute on the left, and a key of the right side.
+    positions: HashMap<(String, Key), Vec<usize>>,
+}
+
+impl<'a> Joiner<'a> {
+    pub fn new(joins: Joins<'a>, right: &[Party]) -> Self {
+        let mut positions: HashMap<_, Vec<usize>> = HashMap::default();
+        for (position, party) in right.iter().enumerate() {
+            for join in joins.each(&[party.value]) {
+                keys(&join.right, party)
+                    .into_iter()
+                    .for_each(|key| positions.entry((join.left[0].clone(), key)).or_default().push(position));
+            }
+        }
+        Self { joins, count: right.len(), positions }
+    }
+
+    /// The positions of the resources that agree with this one on its most selective join.
+    pub fn candidates(&self, left: &Party) -> Vec<usize> {
+        let unset = Key::Unset;
+        let lists = |join: Join| {
+            let keys = Some(keys(&join.left, left)).filter(|keys| !keys.contains(&unset))?;
+            // A value that the provider filled in on one side may be unknown on the other.
+            let filled_in = join.left.iter().all(|attribute| (left.pointer)(attribute) == Pointer::Unset)
+                && join.left == join.right;
+            let keys = keys.into_iter().chain(filled_in.then(|| unset.clone()));
+            Some(keys.filter_map(|key| self.positions.get(&(join.left[0].clone(), key))).collect::<Vec<_>>())
+        };
+        let fewest = self
+            .joins
+            .each(&[left.value])
+            .into_iter()
+            .filter_map(lists)
+            .min_by_key(|lists| lists.iter().map(|list| list.len()).sum::<usize>());
+        let mut found: Vec<usize> =
+            fewest.map_or_else(|| (0..self.count).collect(), |lists| lists.into_iter().flatten().copied().collect());
+        found.sort();
+        found.dedup();
+        found
+    }
+}
+
+fn keys(attributes: &[String], party: &Party) -> Vec<Key> {
+    let values = Join::values(attributes, party.value);
+    let mut keys: Vec<_> = values
+        .iter()
+        .map(|value| Key::Name(value.scalar_text().map_or_else(|| value.to_string(), looks::last_segment)))
+        .collect();
+    let mut is_unset = keys.is_empty();
+    for attribute in attributes.iter().filter(|attribute| at(party.value, attribute).has_unknown()) {
+        let pointer = (party.pointer)(attribute.split('.').next().unwrap_or_default());
+        // The id of a new resource is unset too, but others point to it.
+        is_unset &= pointer == Pointer::Unset && !matches!(attribute.as_str(), "id" | "arn");
+        keys.push(Key::Instance(party.identity));
+        if let Pointer::To(identity, _) = pointer {
+            keys.push(Key::Instance(identity));
+        }
+    }
+    keys.extend(is_unset.then_some(Key::Unset));
+    keys
+}

@@ -1,0 +1,55 @@
+use super::input::Input;
+use super::{Exit, Outcome, output};
+use crate::diagnosis::finding::Finding;
+use crate::diagnosis::{self, wording};
+use crate::report::{self, explanation};
+
+/// Tell one resource's story, run by run
+#[derive(clap::Args)]
+#[command(after_help = "\
+With a single plan, --applied means: I have already applied this, and it is back.
+
+Examples:
+  tfflap explain aws_security_group.web plans/
+  tfflap explain 'module.app[\"eu\"].aws_instance.web' plan.json --applied
+  tfflap explain 7c1e9a plans/")]
+pub struct Explain {
+    /// A resource's address, optionally after `WORKSPACE:`, or the start of a finding's id
+    #[arg(value_name = "ADDRESS-OR-FINDING-ID")]
+    target: String,
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+    #[command(flatten)]
+    input: Input,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
+impl Explain {
+    pub(super) fn run(self) -> Outcome {
+        let loaded = self.input.load_as_returned()?;
+        output::complain(&loaded.errors, &loaded.warnings);
+        let (resources, findings) =
+            diagnosis::explain(&loaded.workspaces, &loaded.catalog, &loaded.secrets, &self.target).map_err(
+                |similar| {
+                    let hint = if similar.is_empty() {
+                        "`tfflap analyze` lists the findings".to_owned()
+                    } else {
+                        format!("Similar: {}", wording::list(similar))
+                    };
+                    format!("no resource or finding is called {}. {hint}", self.target)
+                },
+            )?;
+        output::print(&match self.format {
+            Format::Text => explanation::render(&resources, &findings, loaded.workspaces.len() > 1),
+            Format::Json => {
+                report::json(&serde_json::json!({ "schema_version": 1, "resources": resources, "findings": findings }))
+            }
+        })?;
+        Ok(Exit::of(&loaded.errors, findings.iter().any(Finding::needs_action)))
+    }
+}

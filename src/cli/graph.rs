@@ -1,0 +1,36 @@
+use super::input::Input;
+use super::{Exit, Outcome, output};
+use crate::diagnosis::finding::Finding;
+use crate::report::drawing::Drawing;
+
+/// Draw the part of the dependency graph that the findings involve
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  tfflap graph plans/ --config infra/ | dot -Tsvg > findings.svg
+  tfflap graph plans/ --format mermaid")]
+pub struct Graph {
+    #[arg(long, value_enum, default_value = "dot")]
+    format: Format,
+    #[command(flatten)]
+    input: Input,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Dot,
+    Mermaid,
+}
+
+impl Graph {
+    pub(super) fn run(self) -> Outcome {
+        let report = self.input.load()?.report();
+        output::complain(&report.errors, &report.warnings);
+        let drawing = Drawing::new(&report.findings);
+        output::print(&match self.format {
+            Format::Dot => drawing.dot(),
+            Format::Mermaid => drawing.mermaid(),
+        })?;
+        Ok(Exit::of(&report.errors, report.findings.iter().any(Finding::needs_action)))
+    }
+}

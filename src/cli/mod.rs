@@ -1,0 +1,67 @@
+//! The command line: one file for each command, and the options that they share.
+
+mod analyze;
+mod explain;
+mod graph;
+mod input;
+mod output;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Finds the Terraform and OpenTofu diffs that never settle, names the cause, and says what to change
+#[derive(Parser)]
+#[command(version, after_help = AFTER_HELP, max_term_width = 100)]
+enum Command {
+    Analyze(analyze::Analyze),
+    Explain(explain::Explain),
+    Graph(graph::Graph),
+}
+
+const AFTER_HELP: &str = "\
+Examples:
+  tfflap analyze plans/                     what keeps coming back in these plans?
+  tfflap explain aws_instance.web plan.json why does this one resource change?
+
+Exit status: 0 nothing to act on, 1 an error, 2 an active alarm that is at least likely.";
+
+/// As for `terraform plan -detailed-exitcode`. An error wins, as the result is then incomplete.
+#[derive(Clone, Copy, PartialEq)]
+enum Exit {
+    Clean = 0,
+    Error = 1,
+    Alarm = 2,
+}
+
+impl Exit {
+    fn of(errors: &[String], is_alarm: bool) -> Self {
+        match (errors.is_empty(), is_alarm) {
+            (false, _) => Exit::Error,
+            (true, true) => Exit::Alarm,
+            (true, false) => Exit::Clean,
+        }
+    }
+}
+
+/// An error is a message that names the cause and the remedy.
+type Outcome = Result<Exit, String>;
+
+/// Runs the `tfflap` command with this process's arguments.
+pub fn main() -> ExitCode {
+    let outcome = match Command::try_parse() {
+        Ok(Command::Analyze(command)) => command.run(),
+        Ok(Command::Explain(command)) => command.run(),
+        Ok(Command::Graph(command)) => command.run(),
+        // clap's own status for a usage error is 2, which would read as a finding.
+        Err(usage) => {
+            let _ = usage.print();
+            Ok(if usage.use_stderr() { Exit::Error } else { Exit::Clean })
+        }
+    };
+    let exit = outcome.unwrap_or_else(|message| {
+        output::complain(&[message], &[]);
+        Exit::Error
+    });
+    ExitCode::from(exit as u8)
+}

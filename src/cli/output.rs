@@ -1,0 +1,75 @@
+//! Where reports and messages go.
+
+use std::io::{ErrorKind, Write};
+use std::path::PathBuf;
+
+use crate::report::{Format, Report, inert};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Output")]
+pub struct Output {
+    /// May be repeated: the first format goes to the first --output, and so on [default: text]
+    #[arg(long, value_enum)]
+    format: Vec<Format>,
+    /// Write a report to this file, in the format that its extension says unless --format does; may be repeated
+    #[arg(long, short, value_name = "FILE")]
+    output: Vec<PathBuf>,
+}
+
+/// Each format with its file. `None` is standard output.
+pub struct Destinations(Vec<(Format, Option<PathBuf>)>);
+
+impl Output {
+    /// Checked before any work is done, so that a mistake does not cost a night's plans.
+    pub fn destinations(&self) -> Result<Destinations, String> {
+        if self.format.len() > self.output.len() + 1 {
+            return Err("only one format can go to standard output. Give each other --format an --output".to_owned());
+        }
+        let mut all = Vec::new();
+        for (at, path) in self.output.iter().enumerate() {
+            let by_name = || Format::for_extension(path.extension()?.to_str()?);
+            let format = self.format.get(at).copied().or_else(by_name).ok_or_else(|| {
+                format!("{}: its name does not say which format to write. Add --format", path.display())
+            })?;
+            all.push((format, Some(path.clone()).filter(|path| path.as_os_str() != "-")));
+        }
+        if all.iter().all(|(_, path)| path.is_some()) {
+            all.push((self.format.get(all.len()).copied().unwrap_or(Format::Text), None));
+        }
+        Ok(Destinations(all))
+    }
+}
+
+impl Destinations {
+    pub fn write(&self, report: &Report) -> Result<(), String> {
+        complain(&report.errors, &report.warnings);
+        let write = |(format, path): &(Format, Option<PathBuf>)| match path {
+            // With nothing read, "no problem" would be a lie.
+            None if report.workspaces.is_empty() && !report.errors.is_empty() && *format == Format::Text => Ok(()),
+            None => print(&report.render(*format)),
+            Some(path) => std::fs::write(path, anstream::adapter::strip_str(&report.render(*format)).to_string())
+                .map_err(|error| format!("{}: cannot be written: {error}", path.display())),
+        };
+        self.0.iter().map(write).fold(Ok(()), Result::and)
+    }
+}
+
+/// Colour is stripped unless the output is a terminal that wants it. A closed pipe is no error.
+pub fn print(text: &str) -> Result<(), String> {
+    let mut out = anstream::stdout().lock();
+    match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            Err(format!("standard output cannot be written: {error}"))
+        }
+        _ => Ok(()),
+    }
+}
+
+pub fn complain(errors: &[String], warnings: &[String]) {
+    let messages =
+        errors.iter().map(|message| ("error", message)).chain(warnings.iter().map(|message| ("warning", message)));
+    for (level, message) in messages {
+        let lines: Vec<_> = message.lines().map(inert).collect();
+        let _ = writeln!(std::io::stderr(), "{level}: {}", lines.join("\n  | "));
+    }
+}

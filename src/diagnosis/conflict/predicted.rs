@@ -1,0 +1,192 @@
+//! Conflicts that the catalogue foresees from the latest values, even in a plan that has no ids yet.
+
+use std::collections::BTreeMap;
+
+use super::documented::{self, Sighting, party, top};
+use super::{Clash, observed};
+use crate::catalog::{Collection, Joiner, Meeting, Party, Singleton, SingletonCause, Types, Unset};
+use crate::diagnosis::diff::{same, without};
+use crate::diagnosis::estate::{Estate, Id};
+use crate::diagnosis::finding::Confidence;
+use crate::snapshot::configuration::Form;
+use crate::snapshot::{Action, Name};
+
+/// Enough to tie any number of owners of one object into one finding.
+const MOST_RIVALS: usize = 8;
+
+pub fn find<'a>(estate: &'a Estate) -> Vec<Clash<'a>> {
+    let mut by_kind: BTreeMap<&str, Vec<Id>> = BTreeMap::new();
+    for id in estate.ids().filter(|id| estate.address(*id).managed) {
+        by_kind.entry(&estate.address(id).kind).or_default().push(id);
+    }
+    let present = |types: &Types| {
+        by_kind
+            .iter()
+            .filter(|(kind, _)| types.family(kind).is_some())
+            .flat_map(|(_, ids)| ids)
+            .copied()
+            .collect::<Vec<_>>()
+    };
+    let sight = |ids: Vec<Id>| -> (Vec<Sighting>, Vec<Party>) {
+        let sightings = ids.into_iter().filter_map(|id| estate.current(id).map(|(run, value)| (id, run, value)));
+        sightings.map(|sighting| (sighting, party(estate, sighting))).unzip()
+    };
+    let mut clashes = Vec::new();
+    for entry in &estate.catalog.collections {
+        let (owners, members) = (present(&entry.owner.types), present(&entry.member.types));
+        if owners.is_empty() || members.is_empty() {
+            continue;
+        }
+        let ((owners, ours), (members, theirs)) = (sight(owners), sight(members));
+        let joiner = Joiner::new(entry.joins(), &theirs);
+        for (owner, party) in owners.into_iter().zip(&ours) {
+            let meets = |at: &usize| {
+                entry.meeting(party, &theirs[*at]).is_some_and(|meeting| holds(estate, meeting, owner, members[*at]))
+            };
+            let met = joiner.candidates(party).into_iter().filter(meets).filter(|at| !entry.lists(party, &theirs[*at]));
+            clashes.extend(met.filter_map(|at| collection(estate, entry, owner, members[at])));
+        }
+    }
+    for entry in &estate.catalog.singletons {
+        let (sightings, parties) = sight(present(&entry.types));
+        let joiner = Joiner::new(entry.joins(), &parties);
+        for (at, party) in parties.iter().enumerate() {
+            let meets = |other: &usize| {
+                entry
+                    .meeting(party, &parties[*other])
+                    .is_some_and(|meeting| holds(estate, meeting, sightings[at], sightings[*other]))
+            };
+            let met = joiner.candidates(party).into_iter().filter(|other| *other != at).filter(meets).take(MOST_RIVALS);
+            clashes.extend(met.filter_map(|other| singleton(estate, entry, sightings[at], sightings[other])));
+        }
+    }
+    clashes
+}
+
+/// Whether a match by name can be trusted: another account or region may use the same names.
+fn holds(estate: &Estate, meeting: Meeting, (a, _, ours): Sighting, (b, _, theirs): Sighting) -> bool {
+    let differs = |name: &str| {
+        ours.get(name)
+            .text()
+            .zip(theirs.get(name).text())
+            .is_some_and(|(one, other)| !one.is_empty() && !other.is_empty() && one != other)
+    };
+    let same_kind = estate.address(a).kind == estate.address(b).kind;
+    let is_a_copy = estate.address(a) == estate.address(b) && ours == theirs;
+    match meeting {
+        _ if a == b || is_a_copy || (same_kind && differs("arn")) => false,
+        Meeting::Anywhere => true,
+        _ if a.workspace != b.workspace || differs("region") => false,
+        Meeting::ByName => estate.share_provider(a, b).unwrap_or(
+            estate.address(a).modules == estate.address(b).modules && !same_kind
+                || estate.address(a).block() == estate.address(b).block()
+                || !same(ours, theirs),
+        ),
+        Meeting::ByProvider => estate.share_provider(a, b) == Some(true),
+    }
+}
+
+fn collection<'a>(
+    estate: &Estate,
+    entry: &'a Collection,
+    (owner, run, value): Sighting,
+    member: Sighting,
+) -> Option<Clash<'a>> {
+    let mut clash = documented::of_collection(entry, owner, member);
+    let block = estate.block(owner, run);
+    let has_source = block.is_some_and(|block| block.place.is_some());
+    let settings = &estate
+        .configuration(owner.workspace, run)
+        .filter(|_| estate.instance(owner).is_planned(run))?
+        .provider_settings;
+    if entry.unless_provider_sets.as_ref().is_some_and(|setting| settings.contains_key(setting)) {
+        return None;
+    }
+    // The state cannot say whether an attribute is set: a provider fills it in from the remote object.
+    let is_set = |name: &Name| match block.and_then(|block| block.arguments.get(&**name)).map(|argument| argument.form)
+    {
+        Some(Form::Null) => false,
+        Some(Form::Empty | Form::Constant) => true,
+        Some(Form::Other) => {
+            !value.get(name).is_empty()
+                && (*value.get(name) != crate::snapshot::Value::Unknown || !has_dynamic_form(estate, owner, run, name))
+        }
+        // A dynamic block is missing from a plan's configuration, but a new resource shows what it makes.
+        None => {
+            !has_source
+                && estate.seen(owner, run).action() == Action::Create
+                && !value.get(name).elements().iter().all(|element| element.entries().is_empty())
+        }
+    };
+    let is_ignored = |name: &Name| {
+        block.is_some_and(|block| {
+            block.ignore_changes.iter().any(|path| path.first().is_none_or(|first| **first == **name))
+        })
+    };
+    let enforced = entry.owner.attributes.iter().map(|name| top(name)).filter(|name| !is_ignored(name));
+    clash.attributes = enforced.filter(|name| entry.unset == Unset::Empty || is_set(name)).collect();
+    let is_sure = has_source || entry.owner.attributes.is_empty() || clash.attributes.iter().any(is_set);
+    if clash.attributes.is_empty() && !entry.owner.attributes.is_empty() {
+        return None;
+    }
+    clash.losses = observed::losses(estate, member.0, |attempt| attempt.drifted && attempt.edit.path.is_empty());
+    let was_lost = clash.losses.contains(&member.1);
+    clash.losses.retain(|_| was_lost);
+    clash.standing = Some(if is_sure || was_lost { Confidence::Likely } else { Confidence::Possible });
+    (!is_tolerated(estate, owner, run, &clash.attributes, member)).then_some(clash)
+}
+
+/// Blocks that are wholly unknown in a new resource are left to the provider, as when a dynamic block makes none.
+fn has_dynamic_form(estate: &Estate, id: Id, run: usize, attribute: &str) -> bool {
+    estate.trace(id, run, attribute).origins.is_empty()
+}
+
+/// Whether the owner has seen the member in place and planned nothing against it.
+fn is_tolerated(
+    estate: &Estate,
+    owner: Id,
+    run: usize,
+    attributes: &[Name],
+    (member, member_run, _): Sighting,
+) -> bool {
+    let contests = |name: Option<&Name>| attributes.is_empty() || name.is_some_and(|name| attributes.contains(name));
+    let objects = estate.conduct(owner).tracks.iter().any(|track| {
+        track.last().run == run
+            && (track.path().is_empty() || contests(track.path().first()) && !track.last().edit.removed.is_empty())
+    });
+    let has_looked = match owner.workspace == member.workspace {
+        true => run >= member_run,
+        false => estate
+            .conduct(member)
+            .steps
+            .last()
+            .is_none_or(|step| estate.time(member.workspace, step.run) < estate.time(owner.workspace, run)),
+    };
+    estate.seen(member, member_run).action() == Action::NoOp && has_looked && !objects
+}
+
+fn singleton<'a>(
+    estate: &Estate,
+    entry: &'a Singleton,
+    (owner, run, ours): Sighting,
+    member: Sighting,
+) -> Option<Clash<'a>> {
+    let mut clash = documented::of_singleton(entry, owner, member);
+    let theirs = member.2;
+    let differs = |name: &Name| match clash.blind {
+        true => !without(theirs.get(name).elements(), ours.get(name).elements()).is_empty(),
+        false => !same(ours.get(name), theirs.get(name)) || ours.get(name).has_unknown(),
+    };
+    let is_ignored = |name: &Name| estate.block(owner, run).is_some_and(|block| block.ignores(&[name]));
+    clash.attributes =
+        entry.attributes.iter().map(|name| top(name)).filter(|name| differs(name) && !is_ignored(name)).collect();
+    clash.standing = Some(Confidence::Likely);
+    if entry.cause == SingletonCause::DuplicateOwner {
+        return Some(clash);
+    }
+    let is_at_peace = !clash.blind
+        && estate.instance(owner).is_planned(run)
+        && is_tolerated(estate, owner, run, &clash.attributes, member)
+        && estate.seen(owner, run).action() == Action::NoOp;
+    (entry.revokes(ours) && !clash.attributes.is_empty() && !is_at_peace).then_some(clash)
+}

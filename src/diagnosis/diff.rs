@@ -1,0 +1,237 @@
+//! What differs between two values: leaf by leaf, and collections by the elements removed and added.
+
+use std::collections::BTreeMap;
+use std::hash::BuildHasher;
+
+use foldhash::HashMap;
+use foldhash::quality::FixedState;
+
+use super::equivalence::equivalence;
+use crate::snapshot::{Name, Path, Value};
+
+/// All that changes at one path.
+#[derive(Clone, Debug, Default)]
+pub struct Edit {
+    pub path: Path,
+    pub removed: Vec<Value>,
+    pub added: Vec<Value>,
+    /// The values are elements of a collection, not the whole value at the path.
+    pub of_elements: bool,
+}
+
+impl Edit {
+    pub fn attribute(&self) -> Option<&Name> {
+        self.path.first()
+    }
+
+    pub fn is_unknown(&self) -> bool {
+        self.added.iter().any(Value::has_unknown)
+    }
+
+    pub fn same_as(&self, other: &Edit) -> bool {
+        same_set(&self.removed, &other.removed) && same_set(&self.added, &other.added)
+    }
+
+    /// How the two sides mean the same, if they do.
+    pub fn equivalence(&self) -> Option<&'static str> {
+        match (&self.removed[..], &self.added[..]) {
+            ([], _) | (_, []) => None,
+            ([live], [wanted]) => equivalence(live, wanted),
+            (live, wanted) => equivalence(&Value::List(live.into()), &Value::List(wanted.into())),
+        }
+    }
+}
+
+/// A hash that ignores order and blank members, and takes `443` and `"443"` as one.
+pub fn fingerprint(value: &Value) -> u64 {
+    let hasher = FixedState::default();
+    let members = match value {
+        Value::List(elements) => elements
+            .iter()
+            .map(fingerprint)
+            .filter(|hash| *hash != 0)
+            .map(|hash| hasher.hash_one(hash))
+            .fold(0, u64::wrapping_add),
+        Value::Map(entries) => {
+            let hashes = entries.iter().map(|(name, value)| (name, fingerprint(value)));
+            hashes.filter(|(_, hash)| *hash != 0).map(|entry| hasher.hash_one(entry)).fold(0, u64::wrapping_add)
+        }
+        _ if value.is_blank() => 0,
+        _ => return value.scalar_text().map_or_else(|| hasher.hash_one(value), |text| hasher.hash_one(text)),
+    };
+    if members == 0 { 0 } else { hasher.hash_one(members) }
+}
+
+pub fn same(a: &Value, b: &Value) -> bool {
+    a == b || fingerprint(a) == fingerprint(b)
+}
+
+pub fn same_set(a: &[Value], b: &[Value]) -> bool {
+    a == b || (a.len() == b.len() && without(a, b).is_empty())
+}
+
+/// The elements of `all` that `others` does not hold, counting repeats.
+pub fn without<'a>(all: &'a [Value], others: &[Value]) -> Vec<&'a Value> {
+    let mut counts: HashMap<u64, usize> = HashMap::default();
+    others.iter().for_each(|other| *counts.entry(fingerprint(other)).or_default() += 1);
+    let is_extra = |value: &&Value| {
+        counts.get_mut(&fingerprint(value)).filter(|count| **count > 0).map(|count| *count -= 1).is_none()
+    };
+    all.iter().filter(is_extra).collect()
+}
+
+/// The edits from `from` to `to`, in path order. Null, empty, `false` and `0` all count as the same.
+pub fn diff(from: &Value, to: &Value) -> Vec<Edit> {
+    let mut differ = Differ::default();
+    differ.compare(from, to);
+    differ.edits.into_values().collect()
+}
+
+/// The top-level attributes that differ at all. For a change in which [`diff`] finds nothing.
+pub fn strict_diff(from: &Value, to: &Value) -> Vec<Edit> {
+    let whole = |value: &Value| if value.is_null() { Vec::new() } else { vec![value.clone()] };
+    let differing = names(from, to).into_iter().map(|name| (name, from.get(name), to.get(name)));
+    differing
+        .filter(|(_, from, to)| from != to && !(from.is_empty() && to.is_empty()) && !to.has_unknown())
+        .map(|(name, from, to)| Edit {
+            path: vec![name.clone()],
+            removed: whole(from),
+            added: whole(to),
+            of_elements: false,
+        })
+        .collect()
+}
+
+/// The keys of either map, in order.
+pub fn names<'a>(a: &'a Value, b: &'a Value) -> Vec<&'a Name> {
+    let mut names: Vec<_> = a.entries().iter().chain(b.entries()).map(|(name, _)| name).collect();
+    names.sort();
+    names.dedup();
+    names
+}
+
+/// Pairing leftover elements tries every pair, so past this many pairs they stay removed and added.
+const MOST_PAIRS: usize = 2500;
+
+#[derive(Default)]
+struct Differ {
+    path: Path,
+    edits: BTreeMap<Path, Edit>,
+}
+
+impl Differ {
+    fn compare(&mut self, from: &Value, to: &Value) {
+        match (from, to) {
+            _ if from == to => {}
+            (Value::Map(_), Value::Map(_) | Value::Null) | (Value::Null, Value::Map(_)) => {
+                for name in names(from, to) {
+                    self.path.push(name.clone());
+                    self.compare(from.get(name), to.get(name));
+                    self.path.pop();
+                }
+            }
+            (Value::List(_), Value::List(_) | Value::Null) | (Value::Null, Value::List(_)) => {
+                self.compare_elements(from.elements(), to.elements());
+            }
+            _ if same(from, to) => {}
+            _ => self.record(from, to, false),
+        }
+    }
+
+    fn compare_elements(&mut self, from: &[Value], to: &[Value]) {
+        if let ([from @ Value::Map(_)], [to @ Value::Map(_)]) = (from, to) {
+            return self.compare(from, to);
+        }
+        let (removed, added) = (without(from, to), without(to, from));
+        if removed.is_empty() && added.is_empty() {
+            // A set's order follows its values, so the order counts only if no element was respelled.
+            let exact = |list: &[Value]| {
+                list.iter().map(|each| FixedState::default().hash_one(each)).fold(0, u64::wrapping_add)
+            };
+            if from != to && exact(from) == exact(to) {
+                self.record(&Value::List(from.into()), &Value::List(to.into()), false);
+            }
+            return;
+        }
+        let mut scores = Vec::new();
+        if removed.len() * added.len() <= MOST_PAIRS {
+            for (old_at, old) in removed.iter().enumerate() {
+                scores.extend(
+                    added.iter().enumerate().filter_map(|(new_at, new)| Some((likeness(old, new)?, old_at, new_at))),
+                );
+            }
+        }
+        scores.sort_by_key(|(score, ..)| std::cmp::Reverse(*score));
+        let [mut removed, mut added] = [removed, added].map(|side| side.into_iter().map(Some).collect::<Vec<_>>());
+        for (_, old_at, new_at) in scores {
+            if let (Some(old), Some(new)) = (removed[old_at], added[new_at]) {
+                (removed[old_at], added[new_at]) = (None, None);
+                self.compare(old, new);
+            }
+        }
+        removed.into_iter().flatten().for_each(|old| self.record(old, &Value::Null, true));
+        added.into_iter().flatten().for_each(|new| self.record(&Value::Null, new, true));
+    }
+
+    fn record(&mut self, from: &Value, to: &Value, of_elements: bool) {
+        if from.is_blank() && to.is_blank() {
+            return;
+        }
+        let edit =
+            self.edits.entry(self.path.clone()).or_insert_with(|| Edit { path: self.path.clone(), ..Edit::default() });
+        edit.of_elements |= of_elements;
+        edit.removed.extend(Some(from).filter(|value| !value.is_empty()).cloned());
+        edit.added.extend(Some(to).filter(|value| !value.is_empty()).cloned());
+    }
+}
+
+/// By how much two blocks are more alike than different, if they are: then they are one element, edited.
+fn likeness(old: &Value, new: &Value) -> Option<usize> {
+    let (mut alike, mut different) = (0, 0);
+    for name in names(old, new) {
+        match (old.get(name), new.get(name)) {
+            (old, new) if *new == Value::Unknown || (old.is_blank() && new.is_blank()) => {}
+            (old, new) if same(old, new) || equivalence(old, new).is_some() => alike += 1,
+            _ => different += 1,
+        }
+    }
+    (alike > different || (alike > 0 && different == 1)).then(|| 1 + alike - different)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::snapshot::path_text;
+
+    fn edits(from: &str, to: &str) -> Vec<String> {
+        let [from, to] = [from, to].map(|text| serde_json::from_str(text).unwrap());
+        let show = |edit: Edit| {
+            format!("{} {} {}", path_text(&edit.path), Value::List(edit.removed.into()), Value::List(edit.added.into()))
+        };
+        diff(&from, &to).into_iter().map(show).collect()
+    }
+
+    #[test]
+    fn null_and_empty_are_no_change() {
+        assert_eq!(
+            edits(r#"{"a": null, "b": [{"c": 0}, {"d": 1}]}"#, r#"{"a": [], "b": [{"d": 1, "e": ""}, {}]}"#),
+            [""; 0]
+        );
+    }
+
+    #[test]
+    fn an_element_that_stays_may_be_respelled() {
+        let from =
+            r#"{"rule": [{"port": 443, "protocol": "tcp", "cidr": "b"}, {"port": 80, "protocol": "6", "cidr": "a"}]}"#;
+        let to = r#"{"rule": [{"port": 80, "protocol": "tcp", "cidr": "a"}]}"#;
+        assert_eq!(
+            edits(from, to),
+            [r#"rule [{ cidr = "b", port = 443, protocol = "tcp" }] []"#, r#"rule.protocol ["6"] ["tcp"]"#]
+        );
+    }
+
+    #[test]
+    fn a_new_order_is_an_edit() {
+        assert_eq!(edits(r#"{"a": [1, 2]}"#, r#"{"a": [2, 1]}"#), ["a [[1, 2]] [[2, 1]]"]);
+    }
+}

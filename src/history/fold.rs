@@ -1,0 +1,118 @@
+//! Builds a [`History`] from snapshots in order.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::{History, Instance, Run, Seen};
+use crate::snapshot::{Address, Change, Content, Plan, Snapshot};
+
+pub fn fold(name: String, snapshots: Vec<Snapshot>) -> History {
+    let history = History { name, snapshots: snapshots.len(), runs: Vec::new(), instances: Vec::new() };
+    let mut folder = Folder { history, by_address: HashMap::default(), current: Vec::new() };
+    for snapshot in snapshots {
+        let fits_last_run = folder.history.runs.last().is_some_and(|run| match snapshot.content {
+            Content::Plan(_) => false,
+            Content::Log(_) => run.log.is_none(),
+            Content::State(_) => !run.has_state,
+        });
+        if !fits_last_run {
+            folder.close_run();
+            folder.history.runs.push(Run::default());
+        }
+        folder.add(snapshot);
+    }
+    folder.close_run();
+    folder.history
+}
+
+struct Folder {
+    history: History,
+    by_address: HashMap<Arc<Address>, usize>,
+    /// What the open run has shown of each instance so far.
+    current: Vec<Seen>,
+}
+
+impl Folder {
+    fn add(&mut self, snapshot: Snapshot) {
+        let Some(mut run) = self.history.runs.pop() else { return };
+        run.time = run.time.or(snapshot.time);
+        match snapshot.content {
+            Content::Plan(plan) => {
+                self.add_plan(&plan);
+                run.plan = Some(plan.context);
+            }
+            Content::Log(log) => run.log = Some(log.outcomes),
+            Content::State(state) => {
+                for resource in state.resources {
+                    let slot = self.slot(&resource.address);
+                    if !resource.deposed {
+                        slot.state = Some(resource);
+                    }
+                }
+                run.has_state = true;
+            }
+        }
+        self.history.runs.push(run);
+    }
+
+    fn add_plan(&mut self, plan: &Plan) {
+        self.follow_moves(&plan.changes);
+        for change in &plan.changes {
+            let slot = self.slot(&change.address);
+            if !change.deposed {
+                slot.change = Some(change.clone());
+            }
+        }
+        for drift in plan.drift.iter().filter(|drift| !drift.deposed) {
+            self.slot(&drift.address).drift = Some(drift.clone());
+        }
+        for resource in &plan.prior {
+            let slot = self.slot(&resource.address);
+            if !resource.deposed {
+                slot.prior = Some(resource.clone());
+            }
+        }
+    }
+
+    /// All moves of a plan happen at once, as one may take the address that another leaves.
+    fn follow_moves(&mut self, changes: &[Arc<Change>]) {
+        let is_repeated = |change: &Change| {
+            let instance = self.by_address.get(&change.address).map(|at| &self.history.instances[*at]);
+            let last = instance.and_then(|instance| instance.sightings().rev().find_map(|seen| seen.change.as_ref()));
+            last.is_some_and(|last| last.moved_from == change.moved_from)
+        };
+        let moves: Vec<_> = (changes.iter())
+            .filter_map(|change| Some((change, change.moved_from.as_ref()?)))
+            .filter(|(change, _)| !change.deposed && !is_repeated(change))
+            .filter_map(|(change, from)| Some((from, &change.address, *self.by_address.get(from)?)))
+            .collect();
+        for (from, _, _) in &moves {
+            self.by_address.remove(*from);
+        }
+        for (_, to, at) in moves {
+            self.history.instances[at].address = to.clone();
+            self.by_address.insert(to.clone(), at);
+        }
+    }
+
+    fn slot(&mut self, address: &Arc<Address>) -> &mut Seen {
+        let at = self.by_address.get(address).copied().unwrap_or_else(|| {
+            self.by_address.insert(address.clone(), self.current.len());
+            self.history.instances.push(Instance { address: address.clone(), spans: Vec::new() });
+            self.current.push(Seen::default());
+            self.current.len() - 1
+        });
+        &mut self.current[at]
+    }
+
+    fn close_run(&mut self) {
+        let Some(run) = self.history.runs.len().checked_sub(1) else { return };
+        for (instance, slot) in self.history.instances.iter_mut().zip(&mut self.current) {
+            let seen = std::mem::take(slot);
+            if *instance.at(run) != seen {
+                instance.spans.push((run, seen));
+            }
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! One workspace's snapshots, folded into runs and into a timeline for each instance.
+
+mod fold;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use chrono::{DateTime, Utc};
+
+use crate::snapshot::configuration::Module;
+use crate::snapshot::{Action, Address, Change, Outcome, PlanContext, Resource, Value};
+
+pub use fold::fold;
+
+pub struct History {
+    pub name: String,
+    pub snapshots: usize,
+    pub runs: Vec<Run>,
+    pub instances: Vec<Instance>,
+}
+
+/// A plan with the log and the state that follow it. Any of the three may be missing.
+#[derive(Default)]
+pub struct Run {
+    pub time: Option<DateTime<Utc>>,
+    pub plan: Option<PlanContext>,
+    pub log: Option<BTreeMap<String, Outcome>>,
+    pub has_state: bool,
+    /// The user says that the plan was applied.
+    pub said_applied: bool,
+}
+
+/// One resource instance, followed through renames.
+pub struct Instance {
+    /// The latest address.
+    pub address: Arc<Address>,
+    /// What was seen from each run on. An instance that never changes has one entry.
+    spans: Vec<(usize, Seen)>,
+}
+
+/// An instance in one run.
+#[derive(Clone, Default, PartialEq)]
+pub struct Seen {
+    pub change: Option<Arc<Change>>,
+    pub drift: Option<Arc<Change>>,
+    pub prior: Option<Arc<Resource>>,
+    /// In the state that follows the plan.
+    pub state: Option<Arc<Resource>>,
+}
+
+const UNSEEN: &Seen = &Seen { change: None, drift: None, prior: None, state: None };
+
+impl Seen {
+    pub fn action(&self) -> Action {
+        self.change.as_ref().map_or(Action::NoOp, |change| change.action)
+    }
+
+    /// The value after refresh.
+    pub fn live(&self) -> &Value {
+        let read = self.prior.as_ref().map(|prior| &prior.value);
+        self.change.as_ref().map(|change| &change.before).or(read).unwrap_or(&Value::Null)
+    }
+
+    /// The value that the plan leads to.
+    pub fn wanted(&self) -> &Value {
+        self.change.as_ref().map_or(self.live(), |change| &change.after)
+    }
+}
+
+impl Instance {
+    pub fn at(&self, run: usize) -> &Seen {
+        let after = self.spans.partition_point(|(from, _)| *from <= run);
+        after.checked_sub(1).map_or(UNSEEN, |at| &self.spans[at].1)
+    }
+
+    /// Each distinct sighting, oldest first.
+    pub fn sightings(&self) -> impl DoubleEndedIterator<Item = &Seen> {
+        self.spans.iter().map(|(_, seen)| seen)
+    }
+
+    /// Whether this run's plan says what becomes of it. A data source that was read is only in the prior state.
+    pub fn is_planned(&self, run: usize) -> bool {
+        let seen = self.at(run);
+        seen.change.is_some() || (!self.address.managed && seen.prior.is_some())
+    }
+
+    pub fn ever_changes(&self) -> bool {
+        self.sightings().any(|seen| seen.action() != Action::NoOp)
+    }
+
+    /// The latest entry for it in any state.
+    pub fn resource(&self) -> Option<&Resource> {
+        self.sightings().rev().find_map(|seen| seen.state.as_deref().or(seen.prior.as_deref()))
+    }
+}
+
+impl History {
+    pub fn managed_count(&self) -> usize {
+        self.instances.iter().filter(|instance| instance.address.managed).count()
+    }
+
+    /// The runs that have a plan.
+    pub fn plans(&self) -> impl DoubleEndedIterator<Item = usize> + '_ {
+        (0..self.runs.len()).filter(|run| self.runs[*run].plan.is_some())
+    }
+
+    pub fn configuration(&self) -> Option<&Arc<Module>> {
+        self.runs.iter().rev().find_map(|run| run.plan.as_ref()?.configuration.as_ref())
+    }
+
+    /// Whether this run's plan shows that the instance is no longer part of the workspace.
+    pub fn is_gone(&self, instance: &Instance, run: usize) -> bool {
+        let seen = instance.at(run);
+        let whole = self.runs[run].plan.as_ref().is_some_and(|plan| !plan.partial);
+        whole && seen.change.is_none() && seen.prior.is_none() && seen.drift.is_none()
+    }
+
+    /// Takes the user's word that each plan was applied before the next.
+    pub fn assume_applied(&mut self) {
+        let last = self.plans().next_back();
+        for (at, run) in self.runs.iter_mut().enumerate() {
+            run.said_applied |= run.plan.is_some() && Some(at) != last;
+        }
+    }
+}

@@ -1,0 +1,173 @@
+//! Tells the kinds of file apart by their content.
+
+use std::collections::HashMap;
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::value::RawValue;
+
+use super::fault::Fault;
+use super::pool::Pool;
+use super::{log, plan, state};
+use crate::snapshot::{Content, Snapshot, Value};
+
+/// The top-level fields of every kind of document. The large ones stay unparsed and borrowed.
+#[derive(Deserialize)]
+pub struct Document<'a> {
+    pub format_version: Option<Value>,
+    pub timestamp: Option<Value>,
+    pub errored: Option<bool>,
+    pub complete: Option<bool>,
+    pub variables: Option<Value>,
+    #[serde(borrow)]
+    pub resource_changes: Option<Vec<&'a RawValue>>,
+    #[serde(borrow)]
+    pub resource_drift: Option<Vec<&'a RawValue>>,
+    #[serde(borrow)]
+    pub prior_state: Option<state::Prior<'a>>,
+    #[serde(borrow)]
+    pub configuration: Option<&'a RawValue>,
+    pub relevant_attributes: Option<Value>,
+    pub output_changes: Option<Value>,
+    #[serde(borrow)]
+    pub values: Option<state::Values<'a>>,
+
+    pub version: Option<Value>,
+    pub serial: Option<u64>,
+    pub lineage: Option<String>,
+    pub outputs: Option<Value>,
+    #[serde(borrow)]
+    pub resources: Option<Vec<&'a RawValue>>,
+
+    planned_values: Option<IgnoredAny>,
+    plan_format_version: Option<IgnoredAny>,
+    remote_plan_format: Option<IgnoredAny>,
+    provider_schemas: Option<IgnoredAny>,
+    encrypted_data: Option<IgnoredAny>,
+    backend: Option<IgnoredAny>,
+    valid: Option<IgnoredAny>,
+    #[serde(rename = "@level")]
+    level: Option<IgnoredAny>,
+}
+
+/// Every snapshot in a file. Lines that are not JSON, as CI wrappers add, are passed over.
+pub fn parse(text: &str, label: &str, pool: &Pool) -> Result<Vec<Snapshot>, Fault> {
+    if text.starts_with("PK\x03\x04") {
+        return Err(if text.contains("tfplan") { Fault::BinaryPlan } else { Fault::Unrelated });
+    }
+    let mut snapshots = Vec::new();
+    let mut rest = text;
+    while let Some(start) = next_object(rest) {
+        let mut stream = serde_json::Deserializer::from_str(start).into_iter::<Document>();
+        let document = match stream.next() {
+            Some(Ok(document)) => document,
+            Some(Err(error)) if looks_like_terraform(start) => return Err(error.into()),
+            _ => break,
+        };
+        rest = &start[stream.byte_offset()..];
+        if document.level.is_some() {
+            let (log, after) = log::parse(start, label)?;
+            snapshots.extend(log);
+            rest = after;
+        } else {
+            snapshots.extend(recognise(document, label, pool)?);
+        }
+    }
+    match snapshots.len() {
+        0 if text.trim().is_empty() => Err(Fault::Empty),
+        0 if is_plan_text(text) => Err(Fault::PlanText),
+        0 => Err(Fault::Unrelated),
+        count if !of_one_workspace(&snapshots) => Err(Fault::Concatenated(count)),
+        _ => Ok(snapshots),
+    }
+}
+
+fn recognise(document: Document, label: &str, pool: &Pool) -> Result<Option<Snapshot>, Fault> {
+    let format = document.format_version.as_ref().and_then(Value::scalar_text);
+    let major = format.and_then(|format| format.split('.').next()?.parse::<u32>().ok());
+    let is_plan = document.resource_changes.is_some()
+        || document.plan_format_version.is_some()
+        || (format.is_some() && (document.planned_values.is_some() || document.prior_state.is_some()));
+    let is_empty_state =
+        document.configuration.is_none() && document.provider_schemas.is_none() && document.valid.is_none();
+    let raw_version = document.version.as_ref().and_then(|version| version.scalar_text()?.parse::<u64>().ok());
+    let time = document.timestamp.as_ref().and_then(|time| time.text()?.parse().ok());
+
+    let content = if document.encrypted_data.is_some() {
+        return Err(Fault::Encrypted);
+    } else if document.remote_plan_format.is_some() {
+        return Err(Fault::RemotePlan);
+    } else if (is_plan || document.values.is_some()) && major.is_some_and(|major| major >= 2) {
+        return Err(Fault::FutureFormat);
+    } else if is_plan {
+        if document.plan_format_version.is_some() {
+            pool.warn(format!(
+                "{label}: HCP Terraform's redacted plan lacks the configuration, the timestamp and secret values, so causes \
+                 upstream and secrets that flip cannot be seen. Its `json-output` endpoint gives the whole plan"
+            ));
+        }
+        Content::Plan(plan::parse(document, pool)?)
+    } else if format.is_some() && (document.values.is_some() || is_empty_state) {
+        Content::State(state::parse_shown(document.values, pool)?)
+    } else if let Some(version) = raw_version
+        && document.serial.is_some()
+        && document.backend.is_none()
+    {
+        match version {
+            4 => Content::State(state::parse_raw(document, pool)?),
+            other => return Err(Fault::StateVersion(other)),
+        }
+    } else {
+        return Ok(None);
+    };
+    Ok(Some(Snapshot { label: label.to_owned(), time, content }))
+}
+
+/// The text from the first line that opens a JSON object.
+fn next_object(mut text: &str) -> Option<&str> {
+    loop {
+        text = text.trim_start();
+        if text.starts_with('{') {
+            return Some(text);
+        }
+        text = text.split_once('\n')?.1;
+    }
+}
+
+fn looks_like_terraform(text: &str) -> bool {
+    let signs =
+        ["format_version", "terraform_version", "\"resource_changes\"", "\"lineage\"", "\"@level\"", "\"root_module\""];
+    signs.iter().any(|sign| text.contains(sign))
+}
+
+fn is_plan_text(text: &str) -> bool {
+    [
+        " will perform the following actions:",
+        "Your infrastructure matches the configuration",
+        "Infrastructure is up-to-date",
+    ]
+    .iter()
+    .any(|sign| text.contains(sign))
+}
+
+/// Runs of one workspace share most of their objects. Units of a Terragrunt stack may share addresses, but not ids.
+fn of_one_workspace(snapshots: &[Snapshot]) -> bool {
+    fn ids(snapshot: &Snapshot) -> Option<HashMap<&str, &Value>> {
+        let objects: Vec<_> = match &snapshot.content {
+            Content::Plan(plan) => plan.changes.iter().map(|change| (&change.address, &change.before)).collect(),
+            Content::State(state) => state.resources.iter().map(|each| (&each.address, &each.value)).collect(),
+            Content::Log(_) => return None,
+        };
+        let existing = objects.into_iter().filter(|(address, value)| address.managed && !value.is_null());
+        Some(existing.map(|(address, value)| (address.as_str(), value.get("id"))).collect())
+    }
+    if snapshots.len() < 2 {
+        return true;
+    }
+    let all: Vec<_> = snapshots.iter().filter_map(ids).collect();
+    let before_first_apply = usize::from(all.first().is_some_and(HashMap::is_empty));
+    all[before_first_apply..].windows(2).all(|pair| {
+        let shared = pair[0].iter().filter(|(address, id)| pair[1].get(*address) == Some(id)).count();
+        shared > 0 && 2 * shared >= pair[0].len().min(pair[1].len())
+    })
+}

@@ -1,0 +1,65 @@
+//! Why a file cannot be used, and what to do instead. No message quotes the file's content.
+
+use serde_json::error::Category;
+
+const MAKE_PLAN: &str = "`terraform plan -out=plan.bin && terraform show -json plan.bin > plan.json`";
+
+#[derive(Debug, thiserror::Error)]
+pub enum Fault {
+    #[error("cannot be read: {0}")]
+    Io(#[from] std::io::Error),
+    #[error("is not a Terraform plan, state or apply log. Make a plan with {MAKE_PLAN}")]
+    Unrelated,
+    #[error("holds no plan, state or apply log. Make a plan with {MAKE_PLAN}")]
+    NoSnapshots,
+    #[error("is empty, so the command that wrote it probably failed. Make it again with {MAKE_PLAN}")]
+    Empty,
+    #[error("is truncated: the JSON stops before its end. Make it again with {MAKE_PLAN}")]
+    Truncated,
+    #[error("is damaged: the JSON is invalid at line {line}, column {column}. Make it again with {MAKE_PLAN}")]
+    Damaged { line: usize, column: usize },
+    #[error("has {0} that is not in the form Terraform writes. Make it again with {MAKE_PLAN}")]
+    Malformed(&'static str),
+    #[error("nests values more than 128 levels deep, which is past the limit")]
+    TooDeep,
+    #[error("is larger than {} GiB (after decompression), which is past the limit", super::text::MOST_BYTES >> 30)]
+    TooLarge,
+    #[error("is a binary plan. Convert it with `terraform show -json FILE > plan.json`")]
+    BinaryPlan,
+    #[error(
+        "is only a bookmark for a plan in HCP Terraform. Fetch the plan with `terraform show -json FILE > plan.json`"
+    )]
+    RemotePlan,
+    #[error("is the human-readable plan text, not JSON. Make a JSON plan with {MAKE_PLAN}")]
+    PlanText,
+    #[error("is the log of `plan -json`, which holds no values. Make a JSON plan with {MAKE_PLAN}")]
+    PlanLog,
+    #[error(
+        "is encrypted by OpenTofu. With the key configured, run `tofu show -json > state.json` (add the file's name for a plan)"
+    )]
+    Encrypted,
+    #[error(
+        "is a version {0} state, and only version 4 (Terraform 0.12 onward) can be read. \
+         With a Terraform that can open it, run `terraform show -json > state.json`"
+    )]
+    StateVersion(u64),
+    #[error("has a format version that this tfflap does not know (2 or later). Upgrade tfflap")]
+    FutureFormat,
+    #[error(
+        "holds {0} documents concatenated, which seem to be of different workspaces. Give each workspace a directory, \
+         as `terragrunt run --all --json-out-dir DIR -- plan` does, and each run a file"
+    )]
+    Concatenated(usize),
+}
+
+impl From<serde_json::Error> for Fault {
+    /// serde_json's own message is dropped, as it can quote a value.
+    fn from(error: serde_json::Error) -> Self {
+        match error.classify() {
+            Category::Eof => Fault::Truncated,
+            Category::Data => Fault::Malformed("a field"),
+            _ if error.to_string().starts_with("recursion limit") => Fault::TooDeep,
+            _ => Fault::Damaged { line: error.line(), column: error.column() },
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! The log of `apply -json`.
+
+use serde::Deserialize;
+
+use super::fault::Fault;
+use crate::snapshot::{Address, ApplyLog, Content, Outcome, Snapshot, Value};
+
+#[derive(Deserialize)]
+struct Line {
+    #[serde(rename = "type", default)]
+    kind: String,
+    #[serde(rename = "@timestamp")]
+    time: Option<String>,
+    #[serde(rename = "@level")]
+    _level: String,
+    #[serde(default)]
+    hook: Value,
+    #[serde(default)]
+    diagnostic: Value,
+    #[serde(default)]
+    changes: Value,
+}
+
+/// Reads one log from the start of `text`, and returns what follows it. Other programs' logs give no snapshot.
+pub fn parse<'a>(text: &'a str, label: &str) -> Result<(Option<Snapshot>, &'a str), Fault> {
+    let mut log = ApplyLog::default();
+    let (mut time, mut started, mut planned, mut applied) = (None, false, false, false);
+    let mut rest = text;
+    while !rest.is_empty() {
+        let mut stream = serde_json::Deserializer::from_str(rest).into_iter::<Line>();
+        let line = match stream.next() {
+            Some(Ok(line)) => line,
+            Some(Err(error)) if error.is_eof() => return Err(Fault::Truncated),
+            Some(Err(error)) if error.is_data() && rest.trim_start().starts_with('{') && rest.len() < text.len() => {
+                break;
+            }
+            _ => {
+                rest = rest.trim_start().split_once('\n').map_or("", |(_, after)| after);
+                continue;
+            }
+        };
+        if line.kind == "version" && started {
+            break;
+        }
+        rest = &rest[stream.byte_offset()..];
+        started |= line.kind == "version";
+        time = time.or_else(|| line.time.as_ref()?.parse().ok());
+        match line.changes.get("operation").text() {
+            Some("plan") => planned = true,
+            Some(_) => applied = true,
+            None => {}
+        }
+        if let Some((address, outcome)) = outcome(&line) {
+            let worst = log.outcomes.entry(address.to_string()).or_insert(outcome);
+            *worst = outcome.max(*worst);
+        }
+    }
+    applied |= !log.outcomes.is_empty();
+    if planned && !applied {
+        return Err(Fault::PlanLog);
+    }
+    let snapshot = Snapshot { label: label.to_owned(), time, content: Content::Log(log) };
+    Ok(((started || applied).then_some(snapshot), rest))
+}
+
+fn outcome(line: &Line) -> Option<(Address, Outcome)> {
+    let hooked = line.hook.get("resource").get("addr");
+    let (address, outcome) = match line.kind.as_str() {
+        "apply_complete" => (hooked, Outcome::Completed),
+        "apply_errored" => (hooked, Outcome::Failed),
+        "diagnostic" if says_it_exists(&line.diagnostic) => (line.diagnostic.get("address"), Outcome::AlreadyExists),
+        _ => return None,
+    };
+    Address::parse(address.text()?).filter(|address| address.managed).map(|address| (address, outcome))
+}
+
+fn says_it_exists(diagnostic: &Value) -> bool {
+    let part = |name| diagnostic.get(name).text().unwrap_or_default();
+    let message = format!("{} {}", part("summary"), part("detail")).to_lowercase().replace([' ', '_'], "");
+    let signs = ["alreadyexist", "duplicate", "alreadyinuse", "alreadytaken", "alreadyassociated", "alreadyowned"];
+    part("severity") == "error" && signs.iter().any(|sign| message.contains(sign))
+}

@@ -1,0 +1,98 @@
+//! Turns files into sealed snapshots, grouped by workspace and in order.
+//!
+//! Values are in clear text only inside this module: [`read`] seals them before it returns.
+
+mod configuration;
+mod discover;
+mod document;
+mod fault;
+mod log;
+mod order;
+mod plan;
+mod pool;
+mod sealing;
+mod secrets;
+mod state;
+mod text;
+
+use std::path::PathBuf;
+
+use rayon::prelude::*;
+
+use crate::snapshot::{Content, DigestKey, Snapshot};
+use discover::Input;
+use fault::Fault;
+use pool::Pool;
+
+pub use discover::DEFAULT_WORKSPACE;
+pub use sealing::KnownSecrets;
+pub use secrets::is_secret_name;
+
+/// Each reader holds one whole file in memory.
+const MOST_READERS: usize = 4;
+
+/// One workspace's snapshots, oldest first.
+pub struct Recording {
+    pub name: String,
+    pub snapshots: Vec<Snapshot>,
+}
+
+pub struct Reading {
+    pub recordings: Vec<Recording>,
+    pub secrets: KnownSecrets,
+    /// Each names a file that could not be used, the cause and the remedy.
+    pub errors: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+pub fn read(paths: &[PathBuf], key: &DigestKey) -> Reading {
+    let (inputs, mut errors) = discover::discover(paths);
+    let pool = Pool::new(key);
+    let results = read_all(&inputs, &pool);
+
+    let mut warnings = pool.take_warnings();
+    let mut recordings: Vec<Recording> = Vec::new();
+    let mut fruitful = vec![false; paths.len()];
+    for (input, result) in inputs.iter().zip(results) {
+        match result {
+            Ok(snapshots) => match recordings.last_mut().filter(|last| last.name == input.workspace) {
+                Some(recording) => recording.snapshots.extend(snapshots),
+                None => recordings.push(Recording { name: input.workspace.clone(), snapshots }),
+            },
+            Err(fault) if input.may_skip(&fault) => continue,
+            Err(fault) => errors.push(format!("{}: {fault}", input.label())),
+        }
+        fruitful[input.argument] = true;
+    }
+    for (path, _) in paths.iter().zip(fruitful).filter(|(_, fruitful)| !fruitful) {
+        errors.push(format!("{}: {}", path.display(), Fault::NoSnapshots));
+    }
+    for recording in &mut recordings {
+        order::arrange(recording, &mut errors, &mut warnings);
+    }
+    let secrets = sealing::seal(&mut recordings, pool.into_marks(), key);
+    Reading { recordings, secrets, errors, warnings }
+}
+
+fn read_all(inputs: &[Input], pool: &Pool) -> Vec<Result<Vec<Snapshot>, Fault>> {
+    let readers = rayon::current_num_threads().min(MOST_READERS);
+    let share = inputs.len().div_ceil(readers).max(1);
+    let read_share = |inputs: &[Input]| {
+        let mut buffer = Vec::new();
+        let read_one = |input: &Input| {
+            let text = text::load(input.path.as_deref(), &mut buffer)?;
+            document::parse(&text, &input.label(), pool)
+        };
+        inputs.iter().map(read_one).collect::<Vec<_>>()
+    };
+    inputs.par_chunks(share).flat_map_iter(read_share).collect()
+}
+
+impl Snapshot {
+    fn serial(&self) -> Option<u64> {
+        match &self.content {
+            Content::State(state) => state.serial,
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,145 @@
+//! What counts as a secret.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use foldhash::{HashMap, HashSet};
+use regex::Regex;
+
+use crate::snapshot::looks::pattern;
+use crate::snapshot::{Address, Name, Path, Value};
+
+/// What the files say is sensitive, gathered over all of them: an old file may lack a mark that a newer one has.
+#[derive(Default)]
+pub struct Marks {
+    pub by_block: HashMap<String, MarkTree>,
+    /// Values outside resources (variables, outputs, constants), each with its name and whether it is marked.
+    loose: HashSet<(Name, Value, bool)>,
+    variables: HashSet<(Name, Value)>,
+    sensitive_variables: HashSet<Name>,
+}
+
+/// The sensitive paths of one block.
+#[derive(Default)]
+pub struct MarkTree {
+    pub marked: bool,
+    pub children: BTreeMap<Name, MarkTree>,
+}
+
+impl Marks {
+    /// Notes a mask, and returns the top-level attributes that it touches.
+    pub fn mask(&mut self, address: &Address, mask: &Value) -> Vec<Name> {
+        fn add(tree: &mut MarkTree, mask: &Value) {
+            tree.marked |= *mask == Value::Bool(true);
+            if let Value::List(masks) = mask {
+                masks.iter().for_each(|mask| add(tree, mask));
+            }
+            for (name, mask) in mask.entries().iter().filter(|(_, mask)| !mask.is_blank()) {
+                add(tree.children.entry(name.clone()).or_default(), mask);
+            }
+        }
+        if !mask.is_blank() {
+            add(self.by_block.entry(address.block().to_owned()).or_default(), mask);
+        }
+        mask.entries().iter().filter(|(_, mask)| !mask.is_blank()).map(|(name, _)| name.clone()).collect()
+    }
+
+    pub fn path(&mut self, address: &Address, path: Path) {
+        let root = self.by_block.entry(address.block().to_owned()).or_default();
+        path.into_iter().fold(root, |tree, name| tree.children.entry(name).or_default()).marked = true;
+    }
+
+    pub fn named(&mut self, name: &str, value: &Value, sensitive: bool) {
+        if !value.is_blank() {
+            self.loose.insert((name.into(), value.clone(), sensitive));
+        }
+    }
+
+    pub fn variable(&mut self, name: &str, value: &Value) {
+        self.variables.insert((name.into(), value.clone()));
+    }
+
+    pub fn sensitive_variable(&mut self, name: &str) {
+        self.sensitive_variables.insert(name.into());
+    }
+
+    /// Each value outside a resource, with its name and whether it is marked sensitive.
+    pub fn loose_values(&self) -> impl Iterator<Item = (&Name, &Value, bool)> {
+        let variables =
+            self.variables.iter().map(|(name, value)| (name, value, self.sensitive_variables.contains(name)));
+        self.loose.iter().map(|(name, value, sensitive)| (name, value, *sensitive)).chain(variables)
+    }
+}
+
+const SECRET_WORDS: &str = "passw(or)?d|passphrase|secret|token|credential|connection_?string|authorization$\
+    |(private|api|access|auth|shared|signing|master|license|client|account|app)[_.-]?key|(^|[_.-])(pwd|pass|psk)$";
+
+/// Whether a name suggests a secret. `secret_name` and `token_ttl` only describe one.
+pub fn is_secret_name(name: &str) -> bool {
+    static SECRET: LazyLock<Regex> = LazyLock::new(|| pattern(&format!("(?i-u){SECRET_WORDS}")));
+    SECRET.is_match(name) && !describes_a_secret(name)
+}
+
+pub fn describes_a_secret(name: &str) -> bool {
+    static DESCRIBES: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            "(?i-u)(ids?|arns?|names?|version|types?|length|policy|policies|ttl|age|units?|validity|endpoint|path|file|ref|format\
+             |method|expiration|lifetime|prevention|http_tokens|value_?from)$",
+        )
+    });
+    DESCRIBES.is_match(name)
+}
+
+/// Whether free text holds a private key, a password in a URL, or an assignment to a secret-looking name.
+pub fn holds_a_credential(text: &str) -> bool {
+    static CREDENTIAL: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r#"(?i-u)PRIVATE KEY-----|://[[:word:].%+-]*:[[:graph:]&&[^/@]]+@|(passw(or)?d|secret|token|(api|access|account|secret)_?key)["']?( ?= ?|: )["']?[[:alnum:]+/_!#%&*-]"#,
+        )
+    });
+    text.len() >= 10 && CREDENTIAL.is_match(text)
+}
+
+/// Asterisks and the like, which an API returns in place of a secret.
+pub fn is_placeholder(text: &str) -> bool {
+    text.chars().all(|letter| matches!(letter, '*' | '•'))
+}
+
+/// Sealing every other occurrence of such a value would hide much and protect nothing.
+pub fn is_too_common(text: &str) -> bool {
+    static COMMON: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            "^(?:(?i:default|enabled|disabled|required|optional|password|postgres|production|staging|development|standard|private\
+             |public|internal|localhost|terraform|managed by terraform|ingress|egress|string|secret|active)\
+             |0\\.0\\.0\\.0/0|[a-z]{2}-[a-z]+-[0-9][a-z]?|[a-z]+-[0-9a-f]{17}|arn:aws[[:graph:]]*)$",
+        )
+    });
+    text.len() < 6 || COMMON.is_match(text)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_of_secrets_are_told_from_names_that_describe_one() {
+        for name in ["password", "DB_PASSWORD", "clientSecret", "private_key_pem", "auth_token", "db_pass"] {
+            assert!(is_secret_name(name), "{name}");
+        }
+        for name in ["secret_name", "secret_arn", "http_tokens", "token_ttl", "key", "kms_key_id", "bypass"] {
+            assert!(!is_secret_name(name), "{name}");
+        }
+    }
+
+    #[test]
+    fn credentials_in_text_are_told_from_talk_of_them() {
+        for text in ["postgres://app:hunter22@db/app", "export DB_PASSWORD=hunter22", "token: abcdef123"] {
+            assert!(holds_a_credential(text), "{text}");
+        }
+        for text in
+            ["arn:aws:secretsmanager:us-east-1:1:secret:db", "https://example.com:443/a@b", "the password policy"]
+        {
+            assert!(!holds_a_credential(text), "{text}");
+        }
+    }
+}

@@ -1,0 +1,172 @@
+//! State, as `show -json` writes it and as it is stored (version 4).
+
+use std::sync::Arc;
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::document::Document;
+use super::fault::Fault;
+use super::pool::Pool;
+use crate::snapshot::{Address, Key, Name, Resource, State, Value};
+
+#[derive(Deserialize)]
+pub struct Prior<'a> {
+    #[serde(borrow)]
+    pub values: Option<Values<'a>>,
+}
+
+#[derive(Deserialize)]
+pub struct Values<'a> {
+    #[serde(default)]
+    outputs: Value,
+    #[serde(borrow)]
+    root_module: Option<ShownModule<'a>>,
+}
+
+#[derive(Deserialize)]
+struct ShownModule<'a> {
+    address: Option<String>,
+    #[serde(borrow)]
+    resources: Option<Vec<&'a RawValue>>,
+    #[serde(borrow)]
+    child_modules: Option<Vec<ShownModule<'a>>>,
+}
+
+#[derive(Deserialize)]
+struct ShownResource<'a> {
+    mode: Option<String>,
+    #[serde(rename = "type")]
+    kind: String,
+    name: String,
+    #[serde(default)]
+    index: Value,
+    deposed_key: Option<String>,
+    depends_on: Option<Vec<String>>,
+    #[serde(borrow)]
+    values: Option<&'a RawValue>,
+    #[serde(borrow)]
+    sensitive_values: Option<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
+struct RawBlock {
+    module: Option<String>,
+    mode: String,
+    #[serde(rename = "type")]
+    kind: String,
+    name: String,
+    provider: Option<String>,
+    instances: Option<Vec<RawInstance>>,
+}
+
+#[derive(Deserialize)]
+struct RawInstance {
+    #[serde(default)]
+    index_key: Value,
+    deposed: Option<String>,
+    attributes: Option<Value>,
+    attributes_flat: Option<Value>,
+    #[serde(default)]
+    sensitive_attributes: Value,
+    dependencies: Option<Vec<String>>,
+}
+
+pub fn parse_shown(values: Option<Values>, pool: &Pool) -> Result<State, Fault> {
+    let mut state = State::default();
+    let Some(values) = values else { return Ok(state) };
+    note_outputs(&values.outputs, pool);
+    let mut modules: Vec<_> = values.root_module.into_iter().collect();
+    while let Some(module) = modules.pop() {
+        let prefix = module.address.unwrap_or_default();
+        for raw in module.resources.into_iter().flatten() {
+            state.resources.push(pool.resources.get_or_parse(&prefix, raw, || shown_resource(&prefix, raw, pool))?);
+        }
+        modules.extend(module.child_modules.into_iter().flatten().rev());
+    }
+    Ok(state)
+}
+
+fn shown_resource(module: &str, raw: &RawValue, pool: &Pool) -> Result<Arc<Resource>, Fault> {
+    let shown: ShownResource = serde_json::from_str(raw.get())?;
+    // Terraform 0.12 leaves the module and the key out of `address`, so it is always rebuilt.
+    let address = address(module, shown.mode.as_deref().unwrap_or("managed"), &shown.kind, &shown.name, &shown.index)?;
+    pool.marks().mask(&address, &pool.mask(shown.sensitive_values)?);
+    Ok(Arc::new(Resource {
+        address,
+        deposed: shown.deposed_key.is_some_and(|key| !key.is_empty()),
+        value: existing(pool.value(shown.values)?),
+        dependencies: shown.depends_on.unwrap_or_default(),
+        provider: None,
+    }))
+}
+
+pub fn parse_raw(document: Document, pool: &Pool) -> Result<State, Fault> {
+    note_outputs(&document.outputs.unwrap_or_default(), pool);
+    let mut resources = Vec::new();
+    for raw in document.resources.into_iter().flatten() {
+        resources.extend_from_slice(&pool.blocks.get_or_parse("", raw, || raw_block(raw, pool))?);
+    }
+    Ok(State { resources, serial: document.serial, lineage: document.lineage })
+}
+
+fn raw_block(raw: &RawValue, pool: &Pool) -> Result<Arc<[Arc<Resource>]>, Fault> {
+    let block: RawBlock = serde_json::from_str(raw.get())?;
+    let module = block.module.as_deref().unwrap_or_default();
+    let resource = |instance: RawInstance| {
+        let address = address(module, &block.mode, &block.kind, &block.name, &instance.index_key)?;
+        for steps in instance.sensitive_attributes.elements() {
+            pool.marks().path(&address, steps.elements().iter().filter_map(step_name).collect());
+        }
+        let attributes = instance.attributes.or(instance.attributes_flat).unwrap_or_default();
+        Ok(Arc::new(Resource {
+            address,
+            deposed: instance.deposed.is_some_and(|key| !key.is_empty()),
+            value: Value::map(
+                attributes.entries().iter().map(|(name, value)| (name.clone(), unwrapped(value).clone())),
+            ),
+            dependencies: instance.dependencies.unwrap_or_default(),
+            provider: block.provider.clone(),
+        }))
+    };
+    block.instances.into_iter().flatten().map(resource).collect()
+}
+
+fn address(module: &str, mode: &str, kind: &str, name: &str, key: &Value) -> Result<Arc<Address>, Fault> {
+    let modules = Address::parse_modules(module).ok_or(Fault::Malformed("a module address"))?;
+    let key = match key {
+        Value::Number(digits) => Some(Key::Index(digits.parse().map_err(|_| Fault::Malformed("an instance key"))?)),
+        other => other.text().map(|name| Key::Name(name.to_owned())),
+    };
+    Ok(Arc::new(Address::new(modules, mode, kind, name, key)))
+}
+
+/// Null means that an object does not exist, so one with no attributes is an empty map.
+fn existing(value: Value) -> Value {
+    if value.is_null() { Value::map([]) } else { value }
+}
+
+/// The name in one step of a sensitive path. A list position has none.
+fn step_name(step: &Value) -> Option<Name> {
+    let value = step.get("value");
+    value.text().or(value.get("value").text()).map(Name::from)
+}
+
+/// Raw state wraps a dynamically typed attribute as `{value, type}`; plans do not.
+fn unwrapped(value: &Value) -> &Value {
+    let is_type = match value.get("type") {
+        Value::Text(name) => matches!(&**name, "string" | "number" | "bool" | "dynamic"),
+        Value::List(parts) => {
+            matches!(parts.first().and_then(Value::text), Some("object" | "tuple" | "list" | "map" | "set"))
+        }
+        _ => false,
+    };
+    let only_those = value.entries().iter().all(|(name, _)| matches!(&**name, "type" | "value"));
+    if is_type && only_those { value.get("value") } else { value }
+}
+
+fn note_outputs(outputs: &Value, pool: &Pool) {
+    for (name, output) in outputs.entries() {
+        pool.marks().named(name, output.get("value"), !output.get("sensitive").is_blank());
+    }
+}

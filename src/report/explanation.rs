@@ -1,0 +1,62 @@
+//! One resource's story, for a terminal.
+
+use super::fold::Entry;
+use super::layout::{BOLD, DIM, PLAIN, Page};
+use super::terminal;
+use crate::diagnosis::finding::Finding;
+use crate::diagnosis::wording::list;
+use crate::diagnosis::{Explanation, RunStory};
+
+const MOST_RUNS: usize = 12;
+
+pub fn render(explanations: &[Explanation], findings: &[Finding], with_workspace: bool) -> String {
+    let mut page = Page::default();
+    for lead in findings {
+        page.gap();
+        terminal::finding(&mut page, &Entry { lead, others: Vec::new() }, with_workspace);
+    }
+    for explanation in explanations {
+        page.gap();
+        let place = if with_workspace { format!(" in {}", explanation.workspace) } else { String::new() };
+        page.paragraph(0, BOLD, &format!("{}{place}", explanation.address));
+        explanation.reading.iter().for_each(|text| page.paragraph(0, PLAIN, text));
+        page.gap();
+        let skipped = explanation.runs.len().saturating_sub(MOST_RUNS);
+        if skipped > 0 {
+            page.paragraph(2, DIM, "Earlier runs are in --format json.");
+        }
+        explanation.runs[skipped..].iter().for_each(|story| run(&mut page, story));
+        if !explanation.ruled_out.is_empty() {
+            page.gap();
+            page.paragraph(2, BOLD, "Ruled out");
+            explanation.ruled_out.iter().for_each(|text| page.paragraph(2, PLAIN, text));
+        }
+    }
+    page.gap();
+    page.paragraph(0, DIM, "stored: what the last run left · live: what refresh found · wanted: the plan");
+    page.0
+}
+
+fn run(page: &mut Page, story: &RunStory) {
+    let runs = if story.first == story.last {
+        format!("run {}", story.first)
+    } else {
+        format!("runs {} to {}", story.first, story.last)
+    };
+    let time = story.time.map(|time| time.format(" (%Y-%m-%d %H:%M)").to_string()).unwrap_or_default();
+    let applied = match (story.applied, story.applied_because) {
+        (Some(true), Some(how)) => format!(", applied: {how}"),
+        (_, Some(how)) => format!("; {how}"),
+        _ => String::new(),
+    };
+    page.paragraph(2, BOLD, &format!("{runs}{time}: {}{applied}", story.mark));
+    for values in &story.values {
+        page.paragraph(4, PLAIN, &values.attribute);
+        for (label, value) in [("  stored", &values.stored), ("  live", &values.live), ("  wanted", &values.wanted)] {
+            page.field(label, PLAIN, value);
+        }
+    }
+    if !story.follows.is_empty() {
+        page.paragraph(4, PLAIN, &format!("follows {}", list(&story.follows)));
+    }
+}

@@ -1,0 +1,60 @@
+//! Text for a terminal of 80 columns. All that goes through here is made inert.
+
+use std::fmt::Write;
+
+use anstyle::{AnsiColor, Style};
+
+use super::inert;
+
+pub const WIDTH: usize = 80;
+/// Where the text of a labelled field starts.
+const MARGIN: usize = 11;
+
+pub const PLAIN: Style = Style::new();
+pub const BOLD: Style = Style::new().bold();
+pub const DIM: Style = Style::new().dimmed();
+pub const RED: Style = AnsiColor::Red.on_default();
+pub const GREEN: Style = AnsiColor::Green.on_default();
+pub const YELLOW: Style = AnsiColor::Yellow.on_default();
+
+#[derive(Default)]
+pub struct Page(pub String);
+
+fn wrap(text: &str, width: usize) -> Vec<String> {
+    let options = textwrap::Options::new(width)
+        .word_splitter(textwrap::WordSplitter::NoHyphenation)
+        .word_separator(textwrap::WordSeparator::AsciiSpace);
+    textwrap::wrap(&inert(text), options.wrap_algorithm(textwrap::WrapAlgorithm::FirstFit))
+        .into_iter()
+        .map(String::from)
+        .collect()
+}
+
+impl Page {
+    pub fn gap(&mut self) {
+        if !self.0.is_empty() && !self.0.ends_with("\n\n") {
+            self.0.push('\n');
+        }
+    }
+
+    pub fn paragraph(&mut self, indent: usize, style: Style, text: &str) {
+        for line in wrap(text, WIDTH - indent) {
+            let _ = writeln!(self.0, "{:indent$}{style}{line}{style:#}", "");
+        }
+    }
+
+    /// Text beside a label, which may be empty to go on from the field before.
+    pub fn field(&mut self, label: &str, style: Style, text: &str) {
+        for (at, line) in wrap(text, WIDTH - MARGIN).iter().enumerate() {
+            let label = if at == 0 { label } else { "" };
+            let _ = writeln!(self.0, "  {DIM}{label:width$}{DIM:#}{style}{line}{style:#}", width = MARGIN - 2);
+        }
+    }
+
+    /// Fields of which only the first has the label.
+    pub fn fields<T: AsRef<str>>(&mut self, label: &str, texts: impl IntoIterator<Item = T>) {
+        for (at, text) in texts.into_iter().enumerate() {
+            self.field(if at == 0 { label } else { "" }, PLAIN, text.as_ref());
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! The one report model, and a file for each way of writing it.
+
+pub mod drawing;
+pub mod explanation;
+mod fold;
+mod layout;
+mod terminal;
+mod text;
+
+use chrono::{DateTime, Utc};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::diagnosis::Workspace;
+use crate::diagnosis::finding::Finding;
+
+pub use text::inert;
+
+/// What tfflap found in the workspaces that it was given.
+#[derive(Serialize, JsonSchema)]
+pub struct Report {
+    /// Later releases only add fields while this is 1.
+    pub schema_version: u32,
+    pub workspaces: Vec<WorkspaceSummary>,
+    /// Worst first.
+    pub findings: Vec<Finding>,
+    /// Input that could not be used, which makes the report incomplete.
+    pub errors: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct WorkspaceSummary {
+    pub name: String,
+    /// Plans, states and apply logs.
+    pub snapshots: usize,
+    /// Distinct managed instances.
+    pub resources: usize,
+    pub runs: usize,
+    pub first_run: Option<DateTime<Utc>>,
+    pub last_run: Option<DateTime<Utc>>,
+    /// The source that locations are relative to.
+    pub config_dir: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Format {
+    /// For a terminal
+    Text,
+    /// Every fact, for programs
+    Json,
+}
+
+impl Report {
+    pub fn new(workspaces: &[Workspace], findings: Vec<Finding>, errors: Vec<String>, warnings: Vec<String>) -> Self {
+        let summary = |Workspace { history, source }: &Workspace| WorkspaceSummary {
+            name: history.name.clone(),
+            snapshots: history.snapshots,
+            resources: history.managed_count(),
+            runs: history.runs.len(),
+            first_run: history.runs.iter().filter_map(|run| run.time).min(),
+            last_run: history.runs.iter().filter_map(|run| run.time).max(),
+            config_dir: source.as_ref().map(|source| source.directory.to_string_lossy().replace('\\', "/")),
+        };
+        Self { schema_version: 1, workspaces: workspaces.iter().map(summary).collect(), findings, errors, warnings }
+    }
+
+    /// Terminal text comes with colour, which the stream that it is written to may strip.
+    pub fn render(&self, format: Format) -> String {
+        match format {
+            Format::Text => terminal::render(self),
+            Format::Json => json(self),
+        }
+    }
+}
+
+impl Format {
+    pub fn for_extension(extension: &str) -> Option<Self> {
+        match extension {
+            "txt" => Some(Format::Text),
+            "json" => Some(Format::Json),
+            _ => None,
+        }
+    }
+}
+
+pub fn json(value: &impl Serialize) -> String {
+    text::inert_json(serde_json::to_string_pretty(value).unwrap_or_default()) + "\n"
+}

@@ -1,0 +1,217 @@
+//! The report for a terminal.
+
+use comfy_table::{ContentArrangement, Table, presets};
+
+use super::fold::{Entry, fold};
+use super::layout::{BOLD, DIM, GREEN, PLAIN, Page, RED, WIDTH, YELLOW};
+use super::{Report, inert};
+use crate::diagnosis::finding::{Finding, Mark, Status, Subject, Timeline};
+use crate::diagnosis::wording::{count, list};
+
+const MOST_RUNS: usize = 12;
+const MOST_ROWS: usize = 6;
+const MOST_LINKS: usize = 5;
+/// How many findings that raise no alarm are listed.
+const MOST_NOTES: usize = 20;
+
+pub fn render(report: &Report) -> String {
+    let mut page = Page::default();
+    let is_problem = |finding: &&Finding| finding.verdict.is_alarm() && finding.status == Status::Active;
+    let (problems, notes): (Vec<_>, Vec<_>) = report.findings.iter().partition(is_problem);
+    let problems = fold(problems);
+    page.paragraph(0, BOLD, &headline(report));
+    for entry in &problems {
+        page.gap();
+        finding(&mut page, entry, report.workspaces.len() > 1);
+    }
+    if !problems.is_empty() {
+        page.gap();
+        page.paragraph(0, DIM, LEGEND);
+    }
+    let (resolved, waiting): (Vec<_>, Vec<_>) =
+        notes.into_iter().partition(|finding| finding.status == Status::Resolved);
+    brief(&mut page, report, "No alarm: not known to have come back after an apply", &fold(waiting));
+    brief(&mut page, report, "Resolved", &fold(resolved));
+    page.0
+}
+
+pub const LEGEND: &str = "+ create  ~ update  ± replace  - delete  ? read  · no change  ✓ applied";
+
+/// Such as `1 problem in 3 resources over 5 runs (2026-12-21 to 2026-12-25)`.
+pub fn headline(report: &Report) -> String {
+    let active =
+        report.findings.iter().filter(|finding| finding.verdict.is_alarm() && finding.status == Status::Active).count();
+    let resources = count(report.workspaces.iter().map(|workspace| workspace.resources).sum(), "resource");
+    let runs = count(report.workspaces.iter().map(|workspace| workspace.runs).sum(), "run");
+    let spread = if report.workspaces.len() > 1 {
+        format!(" of {}", count(report.workspaces.len(), "workspace"))
+    } else {
+        String::new()
+    };
+    let first =
+        report.workspaces.iter().filter_map(|workspace| workspace.first_run).min().map(|time| time.date_naive());
+    let last = report.workspaces.iter().filter_map(|workspace| workspace.last_run).max().map(|time| time.date_naive());
+    let dates = first.zip(last).map_or(String::new(), |(first, last)| {
+        if first == last { format!(" ({last})") } else { format!(" ({first} to {last})") }
+    });
+    let problems = if active == 0 { "No problem".to_owned() } else { count(active, "problem") };
+    let caveat = if report.errors.is_empty() {
+        String::new()
+    } else {
+        format!(". INCOMPLETE: {}", count(report.errors.len(), "error"))
+    };
+    format!("{problems} in {resources}{spread} over {runs}{dates}{caveat}")
+}
+
+fn name(subject: &Subject, with_workspace: bool) -> String {
+    if with_workspace { format!("{}:{}", subject.workspace, subject.address) } else { subject.address.clone() }
+}
+
+pub fn finding(page: &mut Page, Entry { lead, others }: &Entry, with_workspace: bool) {
+    let mut tags = vec![lead.verdict.to_string(), lead.cause.to_string(), lead.confidence.to_string()];
+    tags.extend((lead.status == Status::Resolved).then(|| lead.status.to_string()));
+    tags.extend(lead.deliberate.then(|| "may be deliberate".to_owned()));
+    tags.push(lead.id.clone());
+    page.paragraph(0, if lead.needs_action() { RED.bold() } else { YELLOW.bold() }, &tags.join(" · "));
+    page.paragraph(0, BOLD, &lead.title);
+    for each in &lead.timelines {
+        page.gap();
+        timeline(page, each, with_workspace);
+    }
+    page.gap();
+    if let Some(now) = &lead.now {
+        page.field("now", BOLD, now);
+    }
+    for (at, change) in lead.values.iter().take(2).enumerate() {
+        page.field(if at == 0 { "diff" } else { "" }, PLAIN, &format!("{} of {}", change.attribute, change.address));
+        for line in &change.diff {
+            page.field(
+                "",
+                if line.starts_with('-') {
+                    RED
+                } else if line.starts_with('+') {
+                    GREEN
+                } else {
+                    PLAIN
+                },
+                line,
+            );
+        }
+    }
+    page.field("why", PLAIN, &lead.why);
+    page.fields("evidence", &lead.evidence);
+    let link = |link: &crate::diagnosis::finding::ChainLink| {
+        [&link.from].into_iter().chain(&link.via).chain([&link.to]).cloned().collect::<Vec<_>>().join(" → ")
+    };
+    page.fields(
+        "chain",
+        lead.chain
+            .iter()
+            .take(MOST_LINKS)
+            .map(link)
+            .chain((lead.chain.len() > MOST_LINKS).then(|| format!("and {} more", lead.chain.len() - MOST_LINKS))),
+    );
+    if !lead.affected.is_empty() {
+        page.field("drags", PLAIN, &list(lead.affected.iter().map(|subject| &subject.address)));
+    }
+    page.fields(
+        "source",
+        lead.locations.iter().take(3).map(|place| format!("{}:{}  {}", place.file, place.line, place.snippet)),
+    );
+    if !others.is_empty() {
+        let instances = others.iter().filter_map(|other| other.roots.first()).map(|root| name(root, with_workspace));
+        page.field("also", PLAIN, &format!("The same in {} more: {}.", others.len(), list(instances)));
+    }
+    page.field("fix", BOLD, &lead.fix.summary);
+    lead.fix.hcl.iter().flat_map(|hcl| hcl.lines()).for_each(|line| page.field("", GREEN, &format!("  {line}")));
+    if let Some(warning) = &lead.fix.warning {
+        page.field("careful", YELLOW, warning);
+    }
+    if let Some(step) = &lead.next_step {
+        page.field("unsure", PLAIN, &step.doubt);
+        page.field("", BOLD, &format!("  {}", step.command));
+    }
+}
+
+pub fn symbol(mark: Mark) -> &'static str {
+    match mark {
+        Mark::Create => "+",
+        Mark::Update => "~",
+        Mark::Replace => "±",
+        Mark::Delete => "-",
+        Mark::Read => "?",
+        Mark::Unchanged => "·",
+        Mark::Absent => " ",
+    }
+}
+
+fn timeline(page: &mut Page, timeline: &Timeline, with_workspace: bool) {
+    let skipped = timeline.runs.len().saturating_sub(MOST_RUNS);
+    let cell_width = timeline.runs.last().map_or(2, |run| run.number.to_string().len().max(2));
+    let strip = |cells: Vec<String>| {
+        cells[skipped..].iter().map(|cell| format!("{cell:cell_width$}")).collect::<Vec<_>>().join(" ")
+    };
+    let numbers = strip(timeline.runs.iter().map(|run| run.number.to_string()).collect());
+    let room = WIDTH - 6 - numbers.len();
+    let rows = &timeline.rows[..timeline.rows.len().min(MOST_ROWS)];
+    let heading = if with_workspace { format!("run of {}", timeline.workspace) } else { "run".to_owned() };
+    let labels: Vec<_> = std::iter::once(&heading)
+        .chain(rows.iter().map(|row| &row.address))
+        .map(|label| ending(&inert(label), room))
+        .collect();
+    let spare = room - labels.iter().map(|label| textwrap::core::display_width(label)).max().unwrap_or(0).min(room);
+
+    let mut table = Table::new();
+    table.load_style(presets::NOTHING).set_content_arrangement(ContentArrangement::Disabled);
+    table.add_row([labels[0].clone(), numbers]);
+    for (row, label) in rows.iter().zip(&labels[1..]) {
+        let marks = strip(
+            row.cells
+                .iter()
+                .map(|cell| format!("{}{}", symbol(cell.mark), if cell.applied { "✓" } else { "" }))
+                .collect(),
+        );
+        let note = row.note.as_deref().filter(|_| spare >= 12).map(|note| textwrap::fill(&inert(note), spare));
+        table.add_row([label.clone(), marks, note.unwrap_or_default()]);
+    }
+    table.lines().for_each(|line| page.0.push_str(&format!(" {}\n", line.trim_end())));
+    if timeline.rows.len() > MOST_ROWS {
+        page.paragraph(2, DIM, "and more");
+    }
+}
+
+/// The end of an address says most about it.
+fn ending(text: &str, width: usize) -> String {
+    let fits =
+        |(start, _): &(usize, char)| textwrap::core::display_width(&text[*start..]) + usize::from(*start > 0) <= width;
+    match text.char_indices().find(fits) {
+        Some((0, _)) | None => text.to_owned(),
+        Some((start, _)) => format!("…{}", &text[start..]),
+    }
+}
+
+fn brief(page: &mut Page, report: &Report, heading: &str, entries: &[Entry]) {
+    if entries.is_empty() {
+        return;
+    }
+    page.gap();
+    page.paragraph(0, BOLD, heading);
+    for Entry { lead, others } in entries.iter().take(MOST_NOTES) {
+        let place = lead
+            .roots
+            .first()
+            .filter(|_| report.workspaces.len() > 1)
+            .map_or(String::new(), |root| format!(" · {}", root.workspace));
+        let more = if others.is_empty() { String::new() } else { format!(" The same in {} more.", others.len()) };
+        page.paragraph(2, DIM, &format!("{} · {}{place}", lead.verdict, lead.id));
+        page.paragraph(2, PLAIN, &format!("{}{more}", lead.title));
+    }
+    if entries.len() > MOST_NOTES {
+        page.paragraph(2, DIM, &format!("and {} more, which --format json lists", entries.len() - MOST_NOTES));
+    }
+    if let Some(step) = entries.iter().find_map(|entry| entry.lead.next_step.as_ref()) {
+        page.gap();
+        page.field("unsure", PLAIN, &step.doubt);
+        page.field("", BOLD, &format!("  {}", step.command));
+    }
+}

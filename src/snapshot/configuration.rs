@@ -1,0 +1,147 @@
+//! What refers to what. A plan gives part of this, and the source gives the rest.
+
+use std::collections::BTreeMap;
+
+use super::{Key, Step};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Module {
+    /// By address within the module.
+    pub resources: BTreeMap<String, Block>,
+    pub calls: BTreeMap<String, Call>,
+    pub outputs: BTreeMap<String, Expression>,
+    /// Only the source has these.
+    pub locals: BTreeMap<String, Expression>,
+    /// The arguments of all `provider` blocks, by name.
+    pub provider_settings: BTreeMap<String, Expression>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Call {
+    pub block: Block,
+    pub module: Module,
+}
+
+/// A resource, data source or module call.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Block {
+    /// By top-level name. A nested block counts as one argument.
+    pub arguments: BTreeMap<String, Expression>,
+    /// `count` or `for_each`.
+    pub repetition: Expression,
+    pub depends_on: Expression,
+    pub replace_triggered_by: Expression,
+    /// An empty path stands for `all`.
+    pub ignore_changes: Vec<Vec<String>>,
+    /// The provider configuration, with its alias.
+    pub provider: Option<String>,
+    /// Set when the block was found in the source, which makes the fields above complete.
+    pub place: Option<Place>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Expression {
+    pub references: Vec<Reference>,
+    pub form: Form,
+    pub impure_calls: Vec<ImpureCall>,
+    pub place: Option<Place>,
+}
+
+/// Constants are never kept, as nothing marks the ones that are secrets.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Form {
+    Null,
+    /// `[]` or `{}`.
+    Empty,
+    Constant,
+    #[default]
+    Other,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Reference {
+    pub target: Target,
+    /// The attributes selected from the target.
+    pub selects: Vec<String>,
+    /// The object keys under which it stands in its expression.
+    pub under: Vec<String>,
+    /// Its value lands there as it is, and not as part of a computation.
+    pub verbatim: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Target {
+    Resource {
+        local: String,
+        key: Option<Key>,
+    },
+    /// The first selected attribute is the output.
+    Module(Step),
+    Variable(String),
+    Local(String),
+    EachValue,
+    /// `each.key` or `count.index`.
+    OwnKey,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ImpureCall {
+    pub function: String,
+    pub under: Vec<String>,
+    pub place: Place,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Place {
+    /// Relative to the configuration directory, with forward slashes.
+    pub file: String,
+    pub line: usize,
+}
+
+impl Reference {
+    /// `None` for a traversal that depends on nothing, such as `path.module` or a loop variable.
+    pub fn from_steps(steps: &[Step]) -> Option<Self> {
+        let (target, last, rest) = match steps {
+            [root, kind, name, rest @ ..] if matches!(&*root.name, "data" | "ephemeral") => {
+                let local = format!("{}.{}.{}", root.name, kind.name, name.name);
+                (Target::Resource { local, key: name.key.clone() }, None, rest)
+            }
+            [root, name, rest @ ..] => match &*root.name {
+                "var" => (Target::Variable(name.name.clone()), Some(name), rest),
+                "local" => (Target::Local(name.name.clone()), Some(name), rest),
+                "module" => (Target::Module(name.clone()), None, rest),
+                "each" if name.name == "value" => (Target::EachValue, Some(name), rest),
+                "each" | "count" => (Target::OwnKey, None, rest),
+                "path" | "terraform" | "tofu" | "self" | "data" | "ephemeral" => return None,
+                kind => {
+                    (Target::Resource { local: format!("{kind}.{}", name.name), key: name.key.clone() }, None, rest)
+                }
+            },
+            _ => return None,
+        };
+        let key_name = |step: &Step| match &step.key {
+            Some(Key::Name(name)) => Some(name.clone()),
+            _ => None,
+        };
+        let named =
+            rest.iter().flat_map(|step| [Some(step.name.clone()).filter(|name| !name.is_empty()), key_name(step)]);
+        let selects = last.and_then(key_name).into_iter().chain(named.flatten()).collect();
+        Some(Self { target, selects, under: Vec::new(), verbatim: false })
+    }
+}
+
+impl Module {
+    pub fn descend(&self, steps: &[Step]) -> Option<&Module> {
+        steps.iter().try_fold(self, |module, step| Some(&module.calls.get(&step.name)?.module))
+    }
+}
+
+impl Block {
+    /// Whether `ignore_changes` covers this path.
+    pub fn ignores<S: AsRef<str>>(&self, path: &[S]) -> bool {
+        let covers = |ignored: &Vec<String>| {
+            ignored.len() <= path.len() && ignored.iter().zip(path).all(|(a, b)| a == b.as_ref())
+        };
+        self.ignore_changes.iter().any(covers)
+    }
+}

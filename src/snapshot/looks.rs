@@ -1,0 +1,61 @@
+//! What a text looks like.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+/// Compiles a pattern that is part of the program.
+pub fn pattern(text: &str) -> Regex {
+    Regex::new(text).unwrap_or_else(|error| unreachable!("a built-in pattern is invalid: {error}"))
+}
+
+/// What an impure function leaves behind.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Generated {
+    Time,
+    Uuid,
+    Hash,
+}
+
+pub fn generated(text: &str) -> Option<Generated> {
+    static PATTERNS: LazyLock<[(Regex, Generated); 3]> = LazyLock::new(|| {
+        [
+            ("(?i-u)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", Generated::Uuid),
+            (r"(?-u)\$2[aby]\$\d\d\$|^[0-9a-f]{32,128}$|^[A-Za-z0-9+/]{22,86}==?$", Generated::Hash),
+            (r"(?-u)(^|\D)20\d\d[-/.]?[01]\d[-/.]?[0-3]\d|\d\d:\d\d:\d\d|\d\d [A-Z][a-z]{2} 20\d\d|^[12]\d{9}(\d{3}){0,3}$", Generated::Time),
+        ]
+        .map(|(text, look)| (pattern(text), look))
+    });
+    PATTERNS.iter().find(|(pattern, _)| pattern.is_match(text)).map(|(_, look)| *look)
+}
+
+/// An id that a service made up, or a name qualified by its account: no two objects anywhere share it.
+pub fn is_unique(text: &str) -> bool {
+    static UNIQUE: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"(?-u)^(arn:[[:alnum:]-]+:[[:alnum:]-]+:[[:alnum:]-]*:\d{12}:|(?i:/subscriptions/)|projects/|https://|[a-z-]+-[0-9a-f]{8,}$|[0-9A-Z]{13,}$|[0-9a-f]{8}(-[0-9a-f]{4}){3}-)",
+        )
+    });
+    UNIQUE.is_match(text) && text.contains(|letter: char| letter.is_ascii_digit() || letter == '/')
+}
+
+/// The name at the end of a path or ARN, in the form in which names are compared.
+pub fn last_segment(text: &str) -> String {
+    let name = text.trim_end_matches(['/', '.']);
+    let separators: &[char] = if name.starts_with("arn:") { &['/', ':'] } else { &['/'] };
+    name.rsplit(separators).next().unwrap_or(name).trim_matches('"').to_lowercase()
+}
+
+/// Whether two texts name one object: they are equal, or one is the bare name at the end of the other.
+pub fn names_same_object(a: &str, b: &str) -> bool {
+    let tidy = |text: &str| text.trim_end_matches('.').trim_matches('"').to_lowercase();
+    let ends_in =
+        |full: &str, name: &str| is_qualified(full) && !name.contains('/') && last_segment(full) == tidy(name);
+    a == b || tidy(a) == tidy(b) || ends_in(a, b) || ends_in(b, a)
+}
+
+/// An ARN, URL or resource path, as opposed to a name with a slash in it such as `team/app`.
+pub fn is_qualified(text: &str) -> bool {
+    let starts = ["arn:", "https://", "projects/", "folders/", "organizations/", "b/"];
+    starts.iter().any(|start| text.starts_with(start)) || text.matches('/').count() >= 4
+}

@@ -1,0 +1,128 @@
+//! What one plan, state or apply log says, with its secrets sealed.
+
+mod address;
+pub mod configuration;
+pub mod looks;
+mod sealed;
+mod value;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use chrono::{DateTime, Utc};
+
+pub use address::{Address, Key, Step, split_traversal};
+pub use sealed::{DigestKey, Sealed, Token};
+pub use value::{Name, Path, Value, path_text};
+
+/// One file's worth of evidence.
+#[derive(Clone, Debug)]
+pub struct Snapshot {
+    /// Where it came from, for messages.
+    pub label: String,
+    pub time: Option<DateTime<Utc>>,
+    pub content: Content,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Content {
+    Plan(Plan),
+    Log(ApplyLog),
+    State(State),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Plan {
+    pub changes: Vec<Arc<Change>>,
+    pub drift: Vec<Arc<Change>>,
+    /// The state after refresh, which also holds the data sources read while planning.
+    pub prior: Vec<Arc<Resource>>,
+    pub context: PlanContext,
+}
+
+/// What a plan says apart from its resources.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct PlanContext {
+    /// Before Terraform 0.15.4 a plan lists no drift, so an empty list means nothing.
+    pub reports_drift: bool,
+    /// Targeted or errored: it says nothing of what it omits.
+    pub partial: bool,
+    /// Always sealed: a variable carries no mark that says whether it is a secret.
+    pub variables: BTreeMap<String, Sealed>,
+    pub configuration: Option<Arc<configuration::Module>>,
+    /// Upstream attributes that feed some change, as (resource, attribute). No attribute means all.
+    pub relevant: Vec<(String, Option<String>)>,
+}
+
+/// One entry of `resource_changes` or `resource_drift`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Change {
+    pub address: Arc<Address>,
+    pub moved_from: Option<Arc<Address>>,
+    pub action: Action,
+    pub reason: Reason,
+    /// A leftover of create-before-destroy, not the instance's current object.
+    pub deposed: bool,
+    pub before: Value,
+    pub after: Value,
+    /// Top-level attributes that force the replacement.
+    pub forcing: Vec<Name>,
+    /// Top-level attributes that hold a sensitive mark on either side.
+    pub sensitive: Vec<Name>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Action {
+    NoOp,
+    Create,
+    Read,
+    Update,
+    Replace,
+    Delete,
+    Forget,
+    /// An action of a later Terraform. It counts as a change of unknown kind.
+    Other,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reason {
+    None,
+    Tainted,
+    Requested,
+    Triggered,
+    /// A data source in a `check` block, read in every plan by design.
+    Check,
+}
+
+/// One instance in a state.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Resource {
+    pub address: Arc<Address>,
+    pub deposed: bool,
+    pub value: Value,
+    /// Transitive, and without instance keys.
+    pub dependencies: Vec<String>,
+    /// The provider configuration with its alias, which only raw state records.
+    pub provider: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct State {
+    pub resources: Vec<Arc<Resource>>,
+    pub serial: Option<u64>,
+    pub lineage: Option<String>,
+}
+
+/// What an apply did to each instance. Its messages are dropped, as they can quote secrets.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct ApplyLog {
+    pub outcomes: BTreeMap<String, Outcome>,
+}
+
+/// Ordered so that the worst of a replacement's two halves wins.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Outcome {
+    Completed,
+    Failed,
+    AlreadyExists,
+}

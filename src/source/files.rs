@@ -1,0 +1,171 @@
+//! Finds and parses the files of the root module and of the modules that it calls.
+
+use std::collections::BTreeMap;
+use std::path::{Component, Path, PathBuf};
+
+use hcl_edit::structure::Body;
+use serde::Deserialize;
+
+use super::blocks;
+use crate::snapshot::configuration::{Module, Place};
+
+const MOST_BYTES: u64 = 16 << 20;
+const DEEPEST_CALL: usize = 32;
+
+pub struct SourceFile {
+    /// Relative to the configuration directory, with forward slashes.
+    pub name: String,
+    pub text: String,
+    pub body: Body,
+    line_starts: Vec<usize>,
+}
+
+impl SourceFile {
+    pub fn place(&self, span: Option<std::ops::Range<usize>>) -> Place {
+        let offset = span.map_or(0, |span| span.start);
+        Place { file: self.name.clone(), line: self.line_starts.partition_point(|start| *start <= offset) }
+    }
+
+    pub fn line(&self, number: usize) -> Option<(usize, &str)> {
+        let start = *self.line_starts.get(number.checked_sub(1)?)?;
+        Some((start, self.text[start..].lines().next()?))
+    }
+}
+
+/// What `terraform init` writes of the modules that it installs.
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Manifest {
+    modules: Vec<Installed>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Installed {
+    key: String,
+    dir: PathBuf,
+}
+
+pub struct Loader<'a> {
+    directory: &'a Path,
+    manifest: Manifest,
+    files: BTreeMap<String, SourceFile>,
+    problems: Vec<String>,
+}
+
+impl<'a> Loader<'a> {
+    pub fn new(directory: &'a Path) -> Self {
+        let manifest = std::fs::read(directory.join(".terraform/modules/modules.json")).ok();
+        let manifest = manifest.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default();
+        Self { directory, manifest, files: BTreeMap::new(), problems: Vec::new() }
+    }
+
+    pub fn root(&mut self) -> Module {
+        self.module("", &mut vec![PathBuf::new()])
+    }
+
+    pub fn finish(mut self) -> (BTreeMap<String, SourceFile>, Vec<String>) {
+        self.problems.sort();
+        self.problems.dedup();
+        (self.files, self.problems)
+    }
+
+    /// `folders` leads from the root module to this one, whose key in the manifest is `key`.
+    fn module(&mut self, key: &str, folders: &mut Vec<PathBuf>) -> Module {
+        let folder = folders.last().cloned().unwrap_or_default();
+        let (mut module, mut sources) = (Module::default(), BTreeMap::new());
+        for name in self.names(&folder) {
+            if !self.files.contains_key(&name) {
+                match self.parse(&name) {
+                    Ok(file) => drop(self.files.insert(name.clone(), file)),
+                    Err(problem) => self.problems.push(format!(
+                        "{}: {problem}. What it declares gets no location",
+                        self.directory.join(&name).display()
+                    )),
+                }
+            }
+            if let Some(file) = self.files.get(&name) {
+                blocks::add(file, &mut module, &mut sources);
+            }
+        }
+        for (name, source) in sources {
+            let key = if key.is_empty() { name.clone() } else { format!("{key}.{name}") };
+            let is_local = source.starts_with("./") || source.starts_with("../");
+            let installed =
+                self.manifest.modules.iter().find(|module| module.key == key).map(|module| module.dir.clone());
+            match (if is_local { Some(folder.join(source)) } else { installed }).map(|child| tidy(&child)) {
+                Some(child) if folders.contains(&child) || folders.len() > DEEPEST_CALL => {
+                    self.problems.push(format!("module {key} calls itself, or nests more than {DEEPEST_CALL} deep"))
+                }
+                Some(child) => {
+                    folders.push(child);
+                    module.calls.entry(name).or_default().module = self.module(&key, folders);
+                    folders.pop();
+                }
+                None => self.problems.push(format!(
+                    "{}: module {key} is not installed, so its resources get no location. Run `terraform get` there",
+                    self.directory.display()
+                )),
+            }
+        }
+        module
+    }
+
+    /// Override files go last, and a `.tofu` file stands in for the `.tf` file of its name.
+    fn names(&mut self, folder: &Path) -> Vec<String> {
+        let entries = std::fs::read_dir(self.directory.join(folder)).into_iter().flatten().flatten();
+        let all: Vec<String> = entries
+            .filter_map(|entry| entry.file_name().into_string().ok())
+            .filter(|name| !name.starts_with(['.', '#']))
+            .collect();
+        let shown = self.directory.join(folder);
+        for name in all.iter().filter(|name| name.ends_with(".tf.json") || name.ends_with(".tofu.json")) {
+            self.problems.push(format!(
+                "{}: source in JSON is not read, so what it declares gets no location",
+                shown.join(name).display()
+            ));
+        }
+        let is_source = |name: &&String| {
+            name.ends_with(".tofu")
+                || name.strip_suffix(".tf").is_some_and(|stem| !all.contains(&format!("{stem}.tofu")))
+        };
+        let mut names: Vec<_> = all.iter().filter(is_source).collect();
+        if names.is_empty() && !all.iter().any(|name| name.ends_with(".tf.json")) {
+            self.problems.push(format!("{}: holds no .tf or .tofu file, so findings get no location there. Pass the root module's directory to --config", shown.display()));
+        }
+        names.sort_by_key(|name| {
+            (name.rsplit_once('.').is_some_and(|(stem, _)| stem == "override" || stem.ends_with("_override")), *name)
+        });
+        names.into_iter().map(|name| folder.join(name).to_string_lossy().replace('\\', "/")).collect()
+    }
+
+    fn parse(&self, name: &str) -> Result<SourceFile, String> {
+        let path = self.directory.join(name);
+        if path.metadata().is_ok_and(|metadata| metadata.len() > MOST_BYTES) {
+            return Err(format!("is larger than {} MiB, which is past the limit", MOST_BYTES >> 20));
+        }
+        let bytes = std::fs::read(path).map_err(|error| format!("cannot be read: {error}"))?;
+        let text = encoding_rs::UTF_8.decode(&bytes).0.into_owned();
+        // The parser's own message quotes the line, which may hold a secret.
+        let body = hcl_edit::parser::parse_body(&text).map_err(|error| {
+            format!(
+                "is not valid HCL, or nests too deeply, at line {}; check it with `terraform validate`",
+                error.location().line()
+            )
+        })?;
+        let line_starts = std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
+        Ok(SourceFile { name: name.to_owned(), text, body, line_starts })
+    }
+}
+
+fn tidy(path: &Path) -> PathBuf {
+    let mut tidy = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::CurDir => {}
+            Component::ParentDir if tidy.file_name().is_some() => drop(tidy.pop()),
+            _ => tidy.push(part),
+        }
+    }
+    tidy
+}

@@ -1,0 +1,116 @@
+//! One line of source, safe to show.
+
+use std::ops::Range;
+
+use hcl_edit::Span;
+use hcl_edit::expr::{Expression, ObjectKey, ObjectValue};
+use hcl_edit::structure::Attribute;
+use hcl_edit::template::Element;
+use hcl_edit::visit::{self, Visit};
+
+use super::{Source, SourceFile};
+use crate::read::{KnownSecrets, is_secret_name};
+use crate::snapshot::configuration::Place;
+
+const HIDDEN: &str = "(sensitive)";
+
+impl Source {
+    /// The line without its comment, and without any literal that may be a secret.
+    pub fn snippet(&self, place: &Place, secrets: &KnownSecrets, is_sensitive: bool) -> String {
+        let Some((file, (start, line))) =
+            self.files.get(&place.file).and_then(|file| Some((file, file.line(place.line)?)))
+        else {
+            return String::new();
+        };
+        let literals = file.literals(start..start + line.len(), secrets, is_sensitive);
+        let (mut shown, mut at) = (String::new(), start);
+        for (span, is_secret) in literals.into_iter().chain([(start + line.len()..start + line.len(), false)]) {
+            let code = &file.text[at..span.start.max(at)];
+            if let Some(comment) = ["#", "//", "/*"].iter().filter_map(|sign| code.find(sign)).min() {
+                shown.push_str(&code[..comment]);
+                break;
+            }
+            shown.push_str(code);
+            shown.push_str(if is_secret { HIDDEN } else { &file.text[span.start.max(at)..span.end.max(at)] });
+            at = span.end.max(at);
+        }
+        // A label or a key can be a secret too.
+        if secrets.covers(&shown.replace(HIDDEN, "")) { HIDDEN.to_owned() } else { shown.trim().to_owned() }
+    }
+}
+
+impl SourceFile {
+    /// The parts of this range that are literals, in order, and whether each may be a secret.
+    pub fn literals(
+        &self,
+        range: Range<usize>,
+        secrets: &KnownSecrets,
+        is_sensitive: bool,
+    ) -> Vec<(Range<usize>, bool)> {
+        let mut finder = Finder { range, secrets, hiding: is_sensitive, found: Vec::new() };
+        let overlapping = self.body.iter().filter(|structure| finder.overlaps(structure.span())).collect::<Vec<_>>();
+        overlapping.into_iter().for_each(|structure| finder.visit_structure(structure));
+        finder.found.sort_by_key(|(span, _)| span.start);
+        finder.found
+    }
+}
+
+struct Finder<'a> {
+    range: Range<usize>,
+    secrets: &'a KnownSecrets,
+    hiding: bool,
+    found: Vec<(Range<usize>, bool)>,
+}
+
+impl Finder<'_> {
+    fn overlaps(&self, span: Option<Range<usize>>) -> bool {
+        span.is_none_or(|span| span.start < self.range.end && self.range.start < span.end)
+    }
+
+    fn note(&mut self, span: Option<Range<usize>>, text: &str) {
+        if let Some(span) = span.filter(|span| self.overlaps(Some(span.clone()))) {
+            self.found.push((
+                span.start.max(self.range.start)..span.end.min(self.range.end),
+                self.hiding || self.secrets.covers(text),
+            ));
+        }
+    }
+
+    fn within(&mut self, is_secret: bool, visit: impl FnOnce(&mut Self)) {
+        let hiding = self.hiding;
+        self.hiding |= is_secret;
+        visit(self);
+        self.hiding = hiding;
+    }
+}
+
+impl Visit for Finder<'_> {
+    fn visit_attr(&mut self, attribute: &Attribute) {
+        self.within(is_secret_name(attribute.key.as_str()), |finder| finder.visit_expr(&attribute.value));
+    }
+
+    fn visit_object_item(&mut self, key: &ObjectKey, value: &ObjectValue) {
+        let name = key.as_ident().map(|name| name.as_str()).or_else(|| key.as_expr()?.as_str());
+        self.visit_object_key(key);
+        self.within(name.is_some_and(is_secret_name), |finder| finder.visit_object_value(value));
+    }
+
+    fn visit_expr(&mut self, expression: &Expression) {
+        match expression {
+            Expression::String(text) => self.note(expression.span(), text),
+            Expression::Number(number) => self.note(expression.span(), &number.value().to_string()),
+            Expression::FuncCall(call) => {
+                let takes_a_secret = matches!(call.name.name.as_str(), "sensitive" | "bcrypt");
+                self.within(takes_a_secret, |finder| visit::visit_expr(finder, expression));
+            }
+            _ => visit::visit_expr(self, expression),
+        }
+    }
+
+    fn visit_element(&mut self, element: &Element) {
+        match element.as_literal() {
+            Some(literal) => self.note(literal.span(), literal),
+            None => visit::visit_element(self, element),
+        }
+    }
+}
