@@ -94,7 +94,7 @@ pub fn describes_a_secret(name: &str) -> bool {
 pub fn holds_a_credential(text: &str) -> bool {
     static CREDENTIAL: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
-            r#"(?i-u)PRIVATE KEY-----|://[[:word:].%+-]*:[[:graph:]&&[^/@]]+@|(passw(or)?d|secret|token|(api|access|account|secret)_?key)["']?( ?= ?|: )["']?[[:alnum:]+/_!#%&*-]"#,
+            r#"(?i-u)PRIVATE KEY-----|://[[:word:].%+-]*:[[:graph:]--[/@]]+@|(passw(or)?d|secret|token|(api|access|account|secret)_?key)["']?( ?= ?|: )["']?[[:alnum:]+/_!#%&*-]"#,
         )
     });
     text.len() >= 10 && CREDENTIAL.is_match(text)

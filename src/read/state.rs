@@ -57,19 +57,8 @@ struct RawBlock {
     kind: String,
     name: String,
     provider: Option<String>,
-    instances: Option<Vec<RawInstance>>,
-}
-
-#[derive(Deserialize)]
-struct RawInstance {
     #[serde(default)]
-    index_key: Value,
-    deposed: Option<String>,
-    attributes: Option<Value>,
-    attributes_flat: Option<Value>,
-    #[serde(default)]
-    sensitive_attributes: Value,
-    dependencies: Option<Vec<String>>,
+    instances: Value,
 }
 
 pub fn parse_shown(values: Option<Values>, pool: &Pool) -> Result<State, Fault> {
@@ -113,23 +102,27 @@ pub fn parse_raw(document: Document, pool: &Pool) -> Result<State, Fault> {
 fn raw_block(raw: &RawValue, pool: &Pool) -> Result<Arc<[Arc<Resource>]>, Fault> {
     let block: RawBlock = serde_json::from_str(raw.get())?;
     let module = block.module.as_deref().unwrap_or_default();
-    let resource = |instance: RawInstance| {
-        let address = address(module, &block.mode, &block.kind, &block.name, &instance.index_key)?;
-        for steps in instance.sensitive_attributes.elements() {
+    let resource = |instance: &Value| {
+        let address = address(module, &block.mode, &block.kind, &block.name, instance.get("index_key"))?;
+        for steps in instance.get("sensitive_attributes").elements() {
             pool.marks().path(&address, steps.elements().iter().filter_map(step_name).collect());
         }
-        let attributes = instance.attributes.or(instance.attributes_flat).unwrap_or_default();
+        let attributes = instance.get("attributes").entries().iter().chain(instance.get("attributes_flat").entries());
         Ok(Arc::new(Resource {
             address,
-            deposed: instance.deposed.is_some_and(|key| !key.is_empty()),
-            value: Value::map(
-                attributes.entries().iter().map(|(name, value)| (name.clone(), unwrapped(value).clone())),
-            ),
-            dependencies: instance.dependencies.unwrap_or_default(),
+            deposed: !instance.get("deposed").is_empty(),
+            value: Value::map(attributes.map(|(name, value)| (name.clone(), unwrapped(value).clone()))),
+            dependencies: instance
+                .get("dependencies")
+                .elements()
+                .iter()
+                .filter_map(Value::text)
+                .map(str::to_owned)
+                .collect(),
             provider: block.provider.clone(),
         }))
     };
-    block.instances.into_iter().flatten().map(resource).collect()
+    block.instances.elements().iter().map(resource).collect()
 }
 
 fn address(module: &str, mode: &str, kind: &str, name: &str, key: &Value) -> Result<Arc<Address>, Fault> {

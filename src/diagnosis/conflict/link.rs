@@ -35,6 +35,7 @@ fn is_label(name: &str) -> bool {
     matches!(name, "name" | "description" | "comment" | "display_name" | "title" | "label" | "tags" | "labels")
 }
 
+/// `a` is the one that removes something.
 pub fn between(estate: &Estate, (a, ours): (Id, &Value), (b, theirs): (Id, &Value)) -> Option<Link> {
     let is_contested = |name: &Name| {
         let fought_over = |id: Id| {
@@ -77,8 +78,11 @@ pub fn between(estate: &Estate, (a, ours): (Id, &Value), (b, theirs): (Id, &Valu
     };
     let only_labels_differ = differing.iter().all(|name| is_label(name) || &***name == "arn" && !same_kind);
     if !same_kind {
-        let refers = reference(estate, (a, ours), (b, theirs)).or_else(|| reference(estate, (b, theirs), (a, ours)));
-        return refers.or_else(|| agreement(Strength::Unique).filter(|_| only_labels_differ));
+        // An owner names many things that it does not fight with, such as the very role that it revokes.
+        let named_by_owner =
+            || reference(estate, (b, theirs), (a, ours)).map(|link| Link { strength: Strength::Suggestive, ..link });
+        let siblings = || agreement(Strength::Unique).filter(|_| only_labels_differ);
+        return reference(estate, (a, ours), (b, theirs)).or_else(siblings).or_else(named_by_owner);
     }
     let id = ours.get("id");
     if id.text().is_some_and(|id| id.len() > 1)

@@ -94,7 +94,8 @@ fn weigh<'a>(estate: &'a Estate, removal: &Removal<'a>, member: Id) -> Option<(R
                 })
                 .count();
             2 * at_odds < removal.attempts.len().min(losses.len())
-                && (strength > Strength::Suggestive || read_alike(estate, removal, member))
+                && (strength > Strength::Suggestive
+                    || if same_kind { read_alike(estate, removal, member) } else { matched == Match::Whole })
         }
         (true, false) => strength > Strength::Suggestive && (matched == Match::Whole || strength == Strength::Unique),
         (false, _) => {

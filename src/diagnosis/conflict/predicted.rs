@@ -130,7 +130,7 @@ fn collection<'a>(
         return None;
     }
     clash.losses = observed::losses(estate, member.0, |attempt| attempt.drifted && attempt.edit.path.is_empty());
-    let was_lost = clash.losses.contains(&member.1);
+    let was_lost = clash.losses.contains(&member.1) && !estate.seen(owner, run).live().is_null();
     clash.losses.retain(|_| was_lost);
     clash.standing = Some(if is_sure || was_lost { Confidence::Likely } else { Confidence::Possible });
     (!is_tolerated(estate, owner, run, &clash.attributes, member)).then_some(clash)
