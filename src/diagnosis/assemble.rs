@@ -173,10 +173,15 @@ fn locations(estate: &Estate, draft: &Draft) -> Vec<Location> {
         })
     });
     let mut listed = HashSet::default();
-    places.retain(|(_, place)| listed.insert(*place));
+    places.retain(|(id, place)| listed.insert((id.workspace, *place)));
     let location = |(id, place): (Id, &Place)| {
         let snippet = estate.source(id.workspace)?.snippet(place, estate.secrets, is_sensitive);
-        Some(Location { file: place.file.clone(), line: place.line, snippet: wording::shorten(&snippet, 200) })
+        Some(Location {
+            workspace: estate.history(id.workspace).name.clone(),
+            file: place.file.clone(),
+            line: place.line,
+            snippet: wording::shorten(&snippet, 200),
+        })
     };
     places.into_iter().filter_map(location).collect()
 }

@@ -38,9 +38,12 @@ pub struct Estate<'a> {
 struct Lookups<'a> {
     /// By the configuration's place in memory.
     graphs: Mutex<HashMap<usize, Arc<Graph>>>,
-    traces: Mutex<HashMap<(usize, &'a str, String), Arc<Trace>>>,
+    traces: Mutex<HashMap<TraceKey<'a>, Arc<Trace>>>,
     blocks: OnceLock<Blocks<'a>>,
 }
+
+/// The graph's place in memory, a block and one of its arguments.
+type TraceKey<'a> = (usize, &'a str, String);
 
 #[derive(Default)]
 struct Blocks<'a> {

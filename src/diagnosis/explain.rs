@@ -142,7 +142,11 @@ fn runs(estate: &Estate, id: Id) -> Vec<RunStory> {
             values: step
                 .into_iter()
                 .flat_map(|step| {
-                    attempts.clone().take(MOST_ATTRIBUTES).map(|attempt| three_values(step, &attempt.edit.path))
+                    attempts
+                        .clone()
+                        .filter(|attempt| attempt.drifted || !attempt.edit.path.is_empty())
+                        .take(MOST_ATTRIBUTES)
+                        .map(|attempt| three_values(step, &attempt.edit.path))
                 })
                 .collect(),
             follows: drivers.into_iter().collect(),

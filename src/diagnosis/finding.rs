@@ -144,6 +144,7 @@ pub struct Subject {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Location {
+    pub workspace: String,
     /// Relative to the configuration directory.
     pub file: String,
     pub line: usize,

@@ -95,6 +95,9 @@ pub fn brief(value: &Value) -> String {
         [Some(from), Some(to)] => Some(format!("{from}-{to}")),
         _ => None,
     };
+    if value.embedded_json().is_some() && value.to_string().len() > LONGEST_PHRASE {
+        return "a JSON document".to_owned();
+    }
     let Value::Map(entries) = value else { return shorten(&value.to_string(), LONGEST_PHRASE) };
     let mut words = Vec::new();
     let protocol = value.get("protocol").text().map(super::equivalence::protocol);

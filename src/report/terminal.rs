@@ -5,7 +5,7 @@ use comfy_table::{ContentArrangement, Table, presets};
 use super::fold::{Entry, fold};
 use super::layout::{BOLD, DIM, GREEN, PLAIN, Page, RED, WIDTH, YELLOW};
 use super::{Report, inert};
-use crate::diagnosis::finding::{Finding, Mark, Status, Subject, Timeline};
+use crate::diagnosis::finding::{ChainLink, Finding, Location, Mark, Status, Subject, Timeline};
 use crate::diagnosis::wording::{count, list};
 
 const MOST_RUNS: usize = 12;
@@ -100,7 +100,7 @@ pub fn finding(page: &mut Page, Entry { lead, others }: &Entry, with_workspace: 
     }
     page.field("why", PLAIN, &lead.why);
     page.fields("evidence", &lead.evidence);
-    let link = |link: &crate::diagnosis::finding::ChainLink| {
+    let link = |link: &ChainLink| {
         [&link.from].into_iter().chain(&link.via).chain([&link.to]).cloned().collect::<Vec<_>>().join(" → ")
     };
     page.fields(
@@ -114,10 +114,11 @@ pub fn finding(page: &mut Page, Entry { lead, others }: &Entry, with_workspace: 
     if !lead.affected.is_empty() {
         page.field("drags", PLAIN, &list(lead.affected.iter().map(|subject| &subject.address)));
     }
-    page.fields(
-        "source",
-        lead.locations.iter().take(3).map(|place| format!("{}:{}  {}", place.file, place.line, place.snippet)),
-    );
+    let source = |place: &Location| {
+        let workspace = if with_workspace { format!("{}: ", place.workspace) } else { String::new() };
+        format!("{workspace}{}:{}  {}", place.file, place.line, place.snippet)
+    };
+    page.fields("source", lead.locations.iter().take(3).map(source));
     if !others.is_empty() {
         let instances = others.iter().filter_map(|other| other.roots.first()).map(|root| name(root, with_workspace));
         page.field("also", PLAIN, &format!("The same in {} more: {}.", others.len(), list(instances)));
@@ -204,7 +205,13 @@ fn brief(page: &mut Page, report: &Report, heading: &str, entries: &[Entry]) {
             .map_or(String::new(), |root| format!(" · {}", root.workspace));
         let more = if others.is_empty() { String::new() } else { format!(" The same in {} more.", others.len()) };
         page.paragraph(2, DIM, &format!("{} · {}{place}", lead.verdict, lead.id));
-        page.paragraph(2, PLAIN, &format!("{}{more}", lead.title));
+        let tense = if lead.status == Status::Resolved { "Was: " } else { "" };
+        page.paragraph(2, PLAIN, &format!("{tense}{}{more}", lead.title));
+        for line in
+            lead.values.iter().take(1).flat_map(|change| &change.diff).take(2).filter(|_| lead.status == Status::Active)
+        {
+            page.paragraph(4, DIM, line);
+        }
     }
     if entries.len() > MOST_NOTES {
         page.paragraph(2, DIM, &format!("and {} more, which --format json lists", entries.len() - MOST_NOTES));

@@ -70,7 +70,7 @@ pub fn removals<'a>(estate: &Estate, owner: Id, track: &'a Track) -> Vec<Removal
             once_wanted.extend(wanted.elements().iter().chain([&wanted]).map(fingerprint));
         }
         for value in attempt.edit.removed.iter().filter(|value| !value.is_blank()) {
-            if attempt.edit.is_unknown() && !is_foreign || (!is_foreign && once_wanted.contains(&fingerprint(value))) {
+            if !is_foreign && (attempt.edit.is_unknown() || once_wanted.contains(&fingerprint(value))) {
                 continue;
             }
             let new = || Removal {

@@ -64,7 +64,7 @@ fn swing<'a>(estate: &Estate, id: Id, track: &'a Track) -> Option<Swing<'a>> {
         return None;
     }
     let mut seen = HashSet::default();
-    let (mut streak, mut best): (Vec<(usize, Value)>, Vec<(usize, Value)>) = Default::default();
+    let (mut streak, mut best) = (Vec::<(usize, Value)>::new(), Vec::new());
     let mut moved_on = 0;
     let mut last_move = 0;
     for (run, value) in applied_values(estate, id, track) {

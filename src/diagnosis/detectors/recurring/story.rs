@@ -86,7 +86,8 @@ pub fn why(judged: &Judgement) -> String {
         Shape::InSister(sister) => format!("The provider reads {wanted} back into {sister}, so this argument always looks unset."),
         Shape::Dropped => format!("The API accepts {wanted} and reports nothing: it ignores the argument for this kind of object."),
         Shape::Added => format!("The API, or a controller behind it, always reports {live}, and the provider plans to remove it."),
-        Shape::Stuck => format!("The apply asks for {wanted}, and the API goes on reporting {live}."),
+        Shape::Stuck if live == wanted => "The API goes on reporting another value than the apply asks for.".to_owned(),
+Shape::Stuck => format!("The apply asks for {wanted}, and the API goes on reporting {live}."),
         Shape::NoDifference => "Terraform also plans an update when only the sensitivity of a value differs from what is stored.".to_owned(),
         Shape::Computed => "No argument accounts for it: the provider itself marks these values as unknown in every plan.".to_owned(),
         Shape::Tainted => "Creating it fails halfway each time, often in a provisioner, which leaves it tainted.".to_owned(),
@@ -111,7 +112,7 @@ fn fix(estate: &Estate, id: Id, judged: &Judgement) -> Fix {
     };
     let live = seen.live().at(judged.track.path());
     let write_live = |summary: &str| {
-        let is_short = !live.has_secret() && live.to_string().len() <= 120 && judged.track.path().len() == 1;
+        let is_short = !live.has_secret() && live.to_string().len() <= 60 && judged.track.path().len() == 1;
         Fix {
             summary: summary.to_owned(),
             hcl: is_short.then(|| format!("# in {}\n{path} = {live}", address.block())),

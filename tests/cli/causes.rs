@@ -1,0 +1,106 @@
+//! Each way in which one resource fails to settle, beside a look-alike that must raise no alarm.
+
+use serde_json::{Value as Json, json};
+
+use crate::support::{Folder, Plan};
+
+const THING: &str = "acme_thing.a";
+
+fn thing(value: impl Into<Json>) -> Json {
+    json!({"id": "t-1", "value": value.into()})
+}
+
+fn repeated(live: impl Into<Json>, wanted: impl Into<Json>) -> Folder {
+    Folder::of(vec![Plan::new().update(THING, thing(live), thing(wanted)); 3])
+}
+
+#[test]
+fn two_spellings_of_one_value_are_normalization_without_any_apply() {
+    let pairs = [
+        ("UTF8", "utf8"),
+        ("example.com.", "example.com"),
+        (r#"{"a":1,"b":2}"#, r#"{ "b": 2, "a": 1 }"#),
+        ("1h0m0s", "60m"),
+    ];
+    for (live, wanted) in pairs {
+        assert_eq!(
+            repeated(live, wanted).analyze("").summary(),
+            ["perpetual normalization likely active acme_thing.a"],
+            "{wanted}"
+        );
+    }
+}
+
+#[test]
+fn a_respelling_that_someone_made_is_only_pending() {
+    let edit = Plan::new().update(THING, thing("Prod"), thing("prod"));
+    let folder = Folder::of([Plan::new().keep(THING, thing("Prod")), edit.clone(), edit]);
+    assert_eq!(folder.analyze("").summary(), ["pending unknown likely active acme_thing.a"]);
+}
+
+#[test]
+fn a_value_that_does_not_stay_is_an_alarm_only_once_applied() {
+    let folder = repeated(Json::Null, "fast");
+    assert_eq!(folder.analyze("--applied").summary(), ["perpetual not-persisted confirmed active acme_thing.a"]);
+    let unapplied = folder.analyze("");
+    assert_eq!(
+        (unapplied.code, unapplied.summary()),
+        (0, vec!["pending unknown likely active acme_thing.a".to_owned()])
+    );
+    assert!(unapplied.findings()[0]["next_step"]["command"].as_str().unwrap().contains("apply -json"));
+}
+
+#[test]
+fn an_update_that_nothing_accounts_for_has_an_unknown_cause() {
+    assert_eq!(
+        repeated("same", "?").analyze("--applied").summary(),
+        ["perpetual unknown confirmed active acme_thing.a"]
+    );
+    assert!(repeated("same", "?").analyze("").alarms().is_empty());
+}
+
+#[test]
+fn a_live_value_that_keeps_moving_is_an_external_writer() {
+    let drift = |counts: [u32; 3]| {
+        Folder::of(counts.map(|count| Plan::new().revert(THING, thing(count), thing(2)))).analyze("").summary()
+    };
+    assert_eq!(drift([5, 9, 4]), ["recurring-drift external-writer likely active acme_thing.a"]);
+    assert_eq!(drift([5, 5, 5]), ["drift external-writer likely active acme_thing.a"]);
+}
+
+#[test]
+fn an_input_that_alternates_is_a_flip_flop_and_a_rollback_is_not() {
+    let deploys = |images: &[&str]| {
+        Folder::of(images.windows(2).map(|pair| Plan::new().update(THING, thing(pair[0]), thing(pair[1]))))
+            .analyze("--applied")
+            .alarms()
+    };
+    assert_eq!(deploys(&["a", "b", "a", "b", "a", "b"]), ["flip-flop alternating-input confirmed active acme_thing.a"]);
+    assert!(deploys(&["a", "b", "a", "b", "c", "d"]).is_empty());
+}
+
+#[test]
+fn a_setting_that_needs_a_second_apply_is_no_alarm_once_it_settles() {
+    let edit = Plan::new().update(THING, thing("a"), thing("b"));
+    assert!(
+        Folder::of([edit.clone(), edit, Plan::new().keep(THING, thing("b"))]).analyze("--applied").summary().is_empty()
+    );
+}
+
+#[test]
+fn a_rename_keeps_the_history() {
+    let moved = Plan::new().update("acme_thing.b", thing("a"), thing("b")).with("/previous_address", json!(THING));
+    let ran = Folder::of([Plan::new().update(THING, thing("a"), thing("b")), moved]).analyze("--applied");
+    assert_eq!(ran.summary(), ["perpetual not-persisted confirmed active acme_thing.b"]);
+    assert_eq!(ran.json()["workspaces"][0]["resources"], 1);
+}
+
+#[test]
+fn deposed_objects_and_future_actions_are_read() {
+    let plan = Plan::new()
+        .keep(THING, thing("a"))
+        .change(THING, &["delete"], thing("old"), Json::Null)
+        .with("/deposed", json!("1a2b3c4d"));
+    let ran = Folder::of(vec![plan.change("acme_thing.b", &["levitate"], thing("a"), thing("b")); 2]).analyze("");
+    assert_eq!((ran.code, ran.summary()), (0, vec!["pending unknown likely active acme_thing.b".to_owned()]));
+}

@@ -1,0 +1,82 @@
+//! Fights between resource types that no catalogue knows, and their look-alikes.
+
+use serde_json::{Value as Json, json};
+
+use crate::support::{Folder, Plan, tfflap};
+
+fn team(id: &str, members: &[&str]) -> Json {
+    json!({"id": id, "members": members})
+}
+
+fn membership(team: &str) -> Json {
+    json!({"id": format!("m-{team}"), "team": team, "user": "robin"})
+}
+
+/// The team drops robin in one plan and has lost robin in the next.
+fn take_turns(member_of: &str) -> Vec<Plan> {
+    let drops = Plan::new()
+        .revert("acme_team.t", team("core", &["sam", "robin"]), team("core", &["sam"]))
+        .keep("acme_member.m", membership(member_of));
+    let lost = Plan::new().keep("acme_team.t", team("core", &["sam"])).revert(
+        "acme_member.m",
+        Json::Null,
+        membership(member_of),
+    );
+    vec![drops.clone(), lost.clone(), drops, lost]
+}
+
+#[test]
+fn an_owner_and_a_member_that_take_turns_are_one_finding() {
+    let ran = Folder::of(take_turns("core")).analyze("");
+    assert_eq!(ran.summary(), ["flip-flop shared-ownership likely active acme_team.t acme_member.m"]);
+    assert!(ran.findings()[0]["now"].as_str().unwrap().contains("MISSING"));
+}
+
+#[test]
+fn the_same_content_on_another_object_is_no_rival() {
+    assert!(Folder::of(take_turns("docs")).analyze("").summary().iter().all(|line| !line.contains("shared-ownership")));
+}
+
+#[test]
+fn one_quiet_plan_does_not_resolve_a_fight_and_two_do() {
+    let quiet =
+        Plan::new().keep("acme_team.t", team("core", &["sam", "robin"])).keep("acme_member.m", membership("core"));
+    let status = |quiet_plans: usize| {
+        Folder::of(take_turns("core").into_iter().chain(vec![quiet.clone(); quiet_plans])).analyze("").findings()[0]["status"].clone()
+    };
+    assert_eq!((status(1), status(2)), (json!("active"), json!("resolved")));
+}
+
+#[test]
+fn moving_an_entry_out_of_its_owner_is_no_fight() {
+    let before = Plan::new().keep("acme_team.t", team("core", &["sam", "robin"]));
+    let handover = Plan::new()
+        .update("acme_team.t", team("core", &["sam", "robin"]), team("core", &["sam"]))
+        .create("acme_member.m", membership("core"));
+    assert!(Folder::of([before, handover.clone(), handover]).analyze("").alarms().is_empty());
+}
+
+#[test]
+fn two_addresses_with_one_id_are_duplicate_owners_unless_the_id_is_made_up() {
+    let twins = |value: Json| {
+        Folder::of([Plan::new().keep("acme_thing.a", value.clone()).keep("acme_thing.b", value)]).analyze("").summary()
+    };
+    assert_eq!(
+        twins(json!({"id": "thing-0123456789abcdef0", "size": 1})),
+        ["latent duplicate-owner likely active acme_thing.a acme_thing.b"]
+    );
+    assert!(twins(json!({"id": "2026-01-01T00:00:00Z", "rfc3339": "2026-01-01T00:00:00Z"})).is_empty());
+}
+
+#[test]
+fn the_id_stays_as_latent_becomes_flip_flop_and_the_window_slides() {
+    let finding = |files: &[&str]| {
+        let paths: Vec<_> = files.iter().map(|run| format!("snapshots/sg-inline-vs-rule/{run}-1-plan.json")).collect();
+        let finding = tfflap(&format!("analyze --format json {}", paths.join(" "))).findings().remove(0);
+        (finding["verdict"].clone(), finding["id"].clone())
+    };
+    let (verdict, id) = finding(&["01"]);
+    assert_eq!(verdict, "latent");
+    assert_eq!(finding(&["01", "02", "03"]), (json!("flip-flop"), id.clone()));
+    assert_eq!(finding(&["03", "04", "05"]), (json!("flip-flop"), id));
+}

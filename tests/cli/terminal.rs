@@ -1,0 +1,78 @@
+//! What a person sees.
+
+use serde_json::json;
+
+use crate::support::{Folder, Plan, finish, project, tfflap};
+
+#[test]
+fn each_verdict_and_cause() {
+    let scenarios = [
+        "sg-inline-vs-rule",
+        "sg-across-workspaces",
+        "sg-fixed-later",
+        "snowflake-all-vs-usage",
+        "acm-wildcard-overwrite",
+        "cascade-from-always-run",
+        "postgres-normalized-values",
+        "secret-rotated-outside",
+        "two-pipelines-disagree",
+        "drift-awaiting-apply",
+        "change-awaiting-apply",
+        "healthy-rollback",
+    ];
+    for name in scenarios {
+        insta::assert_snapshot!(
+            name,
+            tfflap(&format!("analyze snapshots/{name} --config scenarios/{name}/config")).out
+        );
+    }
+}
+
+#[test]
+fn every_report_fits_80_columns() {
+    let ran = tfflap("analyze snapshots");
+    assert!(ran.out.lines().count() > 500);
+    assert_eq!(ran.out.lines().find(|line| line.chars().count() > 80), None);
+}
+
+#[test]
+fn colour_is_off_with_no_color() {
+    let coloured = |variables: &[(&str, &str)]| {
+        finish(
+            crate::support::command(&project(""))
+                .args(["analyze", "snapshots/sg-inline-vs-rule"])
+                .envs(variables.iter().copied()),
+        )
+        .out
+        .contains('\x1b')
+    };
+    assert!(coloured(&[("CLICOLOR_FORCE", "1")]));
+    assert!(!coloured(&[("CLICOLOR_FORCE", "1"), ("NO_COLOR", "1")]));
+    assert!(!coloured(&[]));
+}
+
+#[test]
+fn instances_of_one_problem_fold_on_screen_and_not_in_json() {
+    let plan = (0..50).fold(Plan::new(), |plan, at| {
+        plan.update(&format!("module.app[{at}].acme_db.this"), json!({"encoding": "UTF8"}), json!({"encoding": "utf8"}))
+    });
+    let folder = Folder::of([plan.clone(), plan]);
+    assert_eq!(folder.analyze("").findings().len(), 50);
+    let text = folder.run("analyze plans").out;
+    assert_eq!(text.matches("perpetual ·").count(), 1);
+    assert!(text.contains("The same in 49 more"));
+}
+
+#[test]
+fn embedded_json_is_shown_as_a_line_diff() {
+    let policy = |action: &str| json!({"policy": json!({"Version": "2012-10-17", "Statement": [{"Action": action, "Effect": "Allow"}]}).to_string()});
+    let plan = Plan::new().update("acme_policy.p", policy("read"), policy("write"));
+    let text = Folder::of([plan.clone(), plan]).run("analyze plans --applied").out;
+    assert!(text.contains(r#"-       "Action": "read","#) && !text.contains(r#""Version": "2012"#), "{text}");
+}
+
+#[test]
+fn usage_errors_exit_1_and_help_exits_0() {
+    assert_eq!(tfflap("analyze --no-such-flag").code, 1);
+    assert_eq!(tfflap("analyze --help").code, 0);
+}
