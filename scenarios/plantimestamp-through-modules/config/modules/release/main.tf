@@ -1,0 +1,15 @@
+variable "name" {
+  type = string
+}
+
+locals {
+  label = "${var.name}-${plantimestamp()}"
+}
+
+output "label" {
+  value = local.label
+}
+
+output "name" {
+  value = var.name
+}

@@ -1,0 +1,7 @@
+resource "postgresql_grant" "ddl" {
+  database    = "postgres"
+  role        = "app"
+  schema      = "public"
+  object_type = "schema"
+  privileges  = ["CREATE"]
+}

@@ -1,0 +1,7 @@
+removed {
+  from = postgresql_grant.ddl
+
+  lifecycle {
+    destroy = false
+  }
+}

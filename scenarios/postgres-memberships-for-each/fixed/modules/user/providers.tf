@@ -1,0 +1,5 @@
+terraform {
+  required_providers {
+    postgresql = { source = "registry.terraform.io/hashicorp/postgresql" }
+  }
+}
