@@ -8,6 +8,8 @@ mod snapshot;
 
 mod read;
 
+mod store;
+
 mod history;
 
 mod source;
@@ -19,6 +21,12 @@ mod catalog;
 mod diagnosis;
 
 mod report;
+
+mod project;
+
+mod job;
+
+mod runner;
 
 mod cli;
 

@@ -1,7 +1,8 @@
+use super::Outcome;
+use super::gate::Gate;
 use super::input::Input;
 use super::output::Output;
-use super::{Exit, Outcome};
-use crate::diagnosis::finding::Finding;
+use crate::report::Report;
 
 /// Find what never settles in consecutive plans, states and apply logs
 #[derive(clap::Args)]
@@ -9,10 +10,14 @@ use crate::diagnosis::finding::Finding;
 Examples:
   tfflap analyze plans/ --config infra/
   terraform show -json plan.bin | tfflap analyze - --config .
-  tfflap analyze plans/ --format json")]
+  tfflap analyze plans/ --format json
+  tfflap analyze --store s3://acme-tfflap/history --since 30d
+  tfflap analyze pr-plan.json --store .tfflap --workspace prod --fail-on new")]
 pub struct Analyze {
     #[command(flatten)]
     input: Input,
+    #[command(flatten)]
+    gate: Gate,
     #[command(flatten)]
     output: Output,
 }
@@ -20,8 +25,10 @@ pub struct Analyze {
 impl Analyze {
     pub(super) fn run(self) -> Outcome {
         let destinations = self.output.destinations()?;
-        let report = self.input.load()?.report();
-        destinations.write(&report)?;
-        Ok(Exit::of(&report.errors, report.findings.iter().any(Finding::needs_action)))
+        let context = self.input.context()?;
+        self.gate.check(&context, !self.input.paths.is_empty())?;
+        let (gathered, coverage) = self.input.gather(&context)?;
+        let report = Report { coverage, ..context.report(&gathered.prepare(&context.catalog))? };
+        self.gate.finish(&context, report, self.input.is_whole(), &destinations)
     }
 }

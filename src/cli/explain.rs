@@ -1,8 +1,10 @@
 use super::input::Input;
+use super::output::TextOrJson;
 use super::{Exit, Outcome, output};
 use crate::diagnosis::finding::Finding;
 use crate::diagnosis::{self, wording};
 use crate::report::{self, explanation};
+use crate::snapshot::{Content, Snapshot};
 
 /// Tell one resource's story, run by run
 #[derive(clap::Args)]
@@ -18,23 +20,25 @@ pub struct Explain {
     #[arg(value_name = "ADDRESS-OR-FINDING-ID")]
     target: String,
     #[arg(long, value_enum, default_value = "text")]
-    format: Format,
+    format: TextOrJson,
     #[command(flatten)]
     input: Input,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
-    Text,
-    Json,
-}
-
 impl Explain {
     pub(super) fn run(self) -> Outcome {
-        let loaded = self.input.load_as_returned()?;
+        let context = self.input.context()?;
+        let (mut gathered, _) = self.input.gather(&context)?;
+        // A lone plan that was applied and is back makes two runs.
+        for strand in gathered.strands.iter_mut().filter(|strand| self.input.applied && strand.stored.is_empty()) {
+            if let [Snapshot { content: Content::Plan(_), .. }] = &strand.fresh[..] {
+                strand.fresh.extend_from_within(..);
+            }
+        }
+        let mut loaded = gathered.prepare(&context.catalog);
         output::complain(&loaded.errors, &loaded.warnings);
-        let (resources, findings) =
-            diagnosis::explain(&loaded.workspaces, &loaded.catalog, &loaded.secrets, &self.target).map_err(
+        let (resources, mut findings) =
+            diagnosis::explain(&loaded.workspaces, loaded.catalog, &loaded.secrets, &self.target).map_err(
                 |similar| {
                     let hint = if similar.is_empty() {
                         "`tfflap analyze` lists the findings".to_owned()
@@ -44,9 +48,10 @@ impl Explain {
                     format!("no resource or finding is called {}. {hint}", self.target)
                 },
             )?;
+        context.note_repairs(&mut findings, &mut loaded.errors)?;
         output::print(&match self.format {
-            Format::Text => explanation::render(&resources, &findings, loaded.workspaces.len() > 1),
-            Format::Json => {
+            TextOrJson::Text => explanation::render(&resources, &findings, loaded.workspaces.len() > 1),
+            TextOrJson::Json => {
                 report::json(&serde_json::json!({ "schema_version": 1, "resources": resources, "findings": findings }))
             }
         })?;

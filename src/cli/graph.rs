@@ -24,7 +24,8 @@ enum Format {
 
 impl Graph {
     pub(super) fn run(self) -> Outcome {
-        let report = self.input.load()?.report();
+        let context = self.input.context()?;
+        let report = context.report(&self.input.gather(&context)?.0.prepare(&context.catalog))?;
         output::complain(&report.errors, &report.warnings);
         let drawing = Drawing::new(&report.findings);
         output::print(&match self.format {

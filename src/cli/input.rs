@@ -1,21 +1,39 @@
-//! The options that say what to analyse, and the loading of it.
+//! The options that say what to analyse, and the gathering of it from files and from a store.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+
+use chrono::{DateTime, NaiveDate, NaiveTime, Utc};
 
 use crate::catalog::Catalog;
-use crate::diagnosis::{self, Workspace};
-use crate::history;
-use crate::read::{self, DEFAULT_WORKSPACE, KnownSecrets, Reading};
+use crate::diagnosis::finding::Finding;
+use crate::job::ignore::matches;
+use crate::job::window::{self, Window};
+use crate::job::{Analysis, Gathered, Strand, coverage, repairs};
+use crate::project::Project;
+use crate::read::{self, DEFAULT_WORKSPACE};
 use crate::report::Report;
-use crate::snapshot::{Content, DigestKey};
-use crate::source::Source;
+use crate::report::standing::Coverage;
+use crate::snapshot::DigestKey;
+use crate::store::{Access, Shelf, Store};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Input")]
 pub struct Input {
-    /// Plans, states and apply logs: files, `-`, or directories with one workspace each
-    #[arg(value_name = "PATH", required = true)]
+    /// Plans, states and apply logs: files, `-`, or directories with one workspace each. With --store they follow its history, and are not recorded
+    #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,
+    /// Read the history in this directory or s3:// URL [default without PATH: .tfflap]
+    #[arg(long)]
+    store: Option<String>,
+    /// Only this workspace (`*` matches anything); may be repeated
+    #[arg(long, short, value_name = "NAME")]
+    workspace: Vec<String>,
+    /// Only stored runs from this date, time or age on: 2026-12-01, 30d
+    #[arg(long, value_name = "WHEN", value_parser = moment)]
+    since: Option<DateTime<Utc>>,
+    /// Only the last N stored runs of each workspace
+    #[arg(long, value_name = "N")]
+    last: Option<std::num::NonZeroUsize>,
     /// The root module's source; for workspace a/b, DIR/a/b if that exists
     #[arg(long, value_name = "DIR")]
     pub config: Option<PathBuf>,
@@ -24,68 +42,194 @@ pub struct Input {
     pub applied: bool,
     /// More known conflicts; may be repeated
     #[arg(long, value_name = "FILE")]
-    pub catalog: Vec<PathBuf>,
+    catalog: Vec<PathBuf>,
 }
 
-/// All that the diagnosis needs, and what went wrong in getting it.
-pub struct Loaded {
-    pub workspaces: Vec<Workspace>,
+/// What a command works in.
+pub struct Context {
+    pub project: Project,
     pub catalog: Catalog,
-    pub secrets: KnownSecrets,
-    pub errors: Vec<String>,
-    pub warnings: Vec<String>,
+    pub store: Option<Store>,
+}
+
+/// A date, a time, or an age before now.
+pub fn moment(text: &str) -> Result<DateTime<Utc>, &'static str> {
+    let midnight = || Some(text.parse::<NaiveDate>().ok()?.and_time(NaiveTime::MIN).and_utc());
+    let ago = || Utc::now().checked_sub_signed(chrono::Duration::from_std(humantime::parse_duration(text).ok()?).ok()?);
+    text.parse()
+        .ok()
+        .or_else(midnight)
+        .or_else(ago)
+        .ok_or("write a date (2026-12-01), a time (2026-12-01T02:00:00Z) or an age (30d)")
+}
+
+impl Context {
+    /// `store` is the location given, if any, and the access that is needed, if any.
+    pub fn open(store: Option<&str>, access: Option<Access>, catalogs: &[PathBuf]) -> Result<Self, String> {
+        let project = Project::find()?;
+        let files: Vec<_> = catalogs
+            .iter()
+            .cloned()
+            .chain(project.settings.catalog.iter().map(|file| project.root.join(file)))
+            .collect();
+        let store = access.map(|access| Store::open(&project.store(store), access)).transpose()?;
+        Ok(Self { catalog: Catalog::load(&files)?, project, store })
+    }
+
+    pub fn store(&self) -> Result<&Store, String> {
+        self.store.as_ref().ok_or_else(|| "this needs a store. Add --store".to_owned())
+    }
+
+    /// The workspaces that match any of the patterns, or all. Those that `tfflap.toml` declares count even with no run.
+    pub fn shelves(&self, patterns: &[String]) -> Result<Vec<Shelf>, String> {
+        let mut shelves = self.store()?.shelves()?;
+        let unseen = self
+            .project
+            .settings
+            .workspaces
+            .iter()
+            .filter(|declared| shelves.iter().all(|shelf| shelf.workspace != declared.name));
+        shelves.extend(
+            unseen.map(|declared| Shelf { workspace: declared.name.clone(), entries: Vec::new() }).collect::<Vec<_>>(),
+        );
+        if let Some(pattern) =
+            patterns.iter().find(|pattern| !shelves.iter().any(|shelf| matches(pattern, &shelf.workspace)))
+        {
+            return Err(format!("the store has no workspace {pattern}. `tfflap history` lists them"));
+        }
+        shelves.retain(|shelf| is_selected(patterns, &shelf.workspace));
+        Ok(shelves)
+    }
+
+    /// One strand for each shelf, in order.
+    pub fn gather(&self, shelves: &[Shelf]) -> Result<Gathered, String> {
+        let store = self.store()?;
+        let mut gathered = Gathered::new(&store.key);
+        let loaded = store.load(shelves, &mut gathered.errors)?;
+        gathered.strands = shelves
+            .iter()
+            .zip(loaded)
+            .map(|(shelf, stored)| Strand { name: shelf.workspace.clone(), stored, ..Strand::default() })
+            .collect();
+        Ok(gathered)
+    }
+
+    pub fn report(&self, analysis: &Analysis) -> Result<Report, String> {
+        let mut report = analysis.report();
+        self.note_repairs(&mut report.findings, &mut report.errors)?;
+        for workspace in &mut report.workspaces {
+            workspace.config_dir =
+                workspace.config_dir.as_ref().and_then(|directory| self.project.relative(Path::new(directory)).ok());
+        }
+        Ok(report)
+    }
+
+    pub fn note_repairs(&self, findings: &mut [Finding], errors: &mut Vec<String>) -> Result<(), String> {
+        self.store.iter().try_for_each(|store| repairs::apply(store, findings, errors))
+    }
+}
+
+pub fn is_selected(patterns: &[String], name: &str) -> bool {
+    patterns.is_empty() || patterns.iter().any(|pattern| matches(pattern, name))
 }
 
 impl Input {
-    pub fn load(&self) -> Result<Loaded, String> {
-        self.prepare(self.read()?)
+    pub fn context(&self) -> Result<Context, String> {
+        let uses_store = self.store.is_some() || self.paths.is_empty();
+        if !uses_store && (self.since.is_some() || self.last.is_some()) {
+            return Err("--since and --last choose among a store's runs. Add --store, or give fewer files".to_owned());
+        }
+        Context::open(self.store.as_deref(), uses_store.then_some(Access::Read), &self.catalog)
     }
 
-    /// As [`Input::load`], but `--applied` with a lone plan means that it was applied and is back.
-    pub fn load_as_returned(&self) -> Result<Loaded, String> {
-        let mut reading = self.read()?;
-        for snapshots in
-            reading.recordings.iter_mut().map(|recording| &mut recording.snapshots).filter(|_| self.applied)
+    /// Whether every workspace is in view.
+    pub fn is_whole(&self) -> bool {
+        self.workspace.is_empty() && (self.store.is_none() || self.paths.is_empty())
+    }
+
+    pub fn gather(&self, context: &Context) -> Result<(Gathered, Option<Coverage>), String> {
+        let (mut gathered, coverage) = match &context.store {
+            Some(store) => self.with_store(context, store).map(|(gathered, coverage)| (gathered, Some(coverage)))?,
+            None => {
+                let mut gathered = self.files(
+                    &DigestKey::random().map_err(|error| format!("the system gives no random numbers: {error}"))?,
+                );
+                gathered.strands.retain(|strand| is_selected(&self.workspace, &strand.name));
+                (gathered, None)
+            }
+        };
+        if gathered.errors.is_empty()
+            && gathered.strands.iter().all(|strand| strand.stored.is_empty() && strand.fresh.is_empty())
         {
-            if let [only] = &snapshots[..]
-                && matches!(only.content, Content::Plan(_))
-            {
-                snapshots.push(only.clone());
-            }
+            gathered.errors.push("there is no run to analyse. Check --workspace and --since, or add runs with `tfflap record` or `tfflap scan`".to_owned());
         }
-        self.prepare(reading)
-    }
-
-    fn read(&self) -> Result<Reading, String> {
-        let key = DigestKey::random().map_err(|error| format!("the system gives no random numbers: {error}"))?;
-        Ok(read::read(&self.paths, &key))
-    }
-
-    fn prepare(&self, Reading { recordings, secrets, errors, mut warnings }: Reading) -> Result<Loaded, String> {
-        let catalog = Catalog::load(&self.catalog)?;
-        let mut workspaces = Vec::new();
-        for recording in recordings {
-            let mut history = history::fold(recording.name, recording.snapshots);
-            if self.applied {
-                history.assume_applied();
-            }
-            let directory = self.config.as_ref().map(|root| {
-                let own = root.join(&history.name);
-                if history.name != DEFAULT_WORKSPACE && own.is_dir() { own } else { root.clone() }
-            });
-            let source = directory.map(|directory| {
-                Source::load(&directory, history.configuration().map(|module| &**module), &mut warnings)
-            });
-            workspaces.push(Workspace { history, source });
+        gathered.applied = self.applied;
+        for (strand, root) in gathered.strands.iter_mut().zip(self.config.iter().cycle()) {
+            let recorded = strand
+                .stored
+                .iter()
+                .rev()
+                .find_map(|stored| stored.directory.as_deref())
+                .filter(|directory| !directory.is_empty());
+            let own = recorded
+                .into_iter()
+                .chain(Some(&*strand.name).filter(|name| *name != DEFAULT_WORKSPACE))
+                .map(|relative| root.join(relative));
+            strand.source = Some(own.into_iter().find(|directory| directory.is_dir()).unwrap_or(root.clone()));
         }
-        warnings.dedup();
-        Ok(Loaded { workspaces, catalog, secrets, errors, warnings })
+        Ok((gathered, coverage))
     }
-}
 
-impl Loaded {
-    pub fn report(&self) -> Report {
-        let findings = diagnosis::diagnose(&self.workspaces, &self.catalog, &self.secrets);
-        Report::new(&self.workspaces, findings, self.errors.clone(), self.warnings.clone())
+    fn files(&self, key: &DigestKey) -> Gathered {
+        let read::Reading { recordings, secrets, errors, warnings } = read::read(&self.paths, key);
+        let strands = recordings.into_iter().map(|recording| Strand {
+            name: recording.name,
+            fresh: recording.snapshots,
+            ..Strand::default()
+        });
+        Gathered { strands: strands.collect(), secrets, errors, warnings, applied: false }
+    }
+
+    fn with_store(&self, context: &Context, store: &Store) -> Result<(Gathered, Coverage), String> {
+        let mut files = self.files(&store.key);
+        for strand in files.strands.iter_mut().filter(|strand| strand.name == DEFAULT_WORKSPACE) {
+            strand.name =
+                context.project.one_target(self.config.as_deref(), self.workspace.first().map(String::as_str))?.name;
+        }
+        let shelves = match self.paths.is_empty() {
+            true => context.shelves(&self.workspace)?,
+            false => files.strands.iter().map(|strand| store.shelf(&strand.name)).collect::<Result<_, _>>()?,
+        };
+        let mut gathered = context.gather(&shelves)?;
+        let window = Window { since: self.since, last: self.last.map(usize::from) };
+        let cuts: Vec<_> = shelves.iter().map(|shelf| shelf.entries[..window.cut(shelf)].last().cloned()).collect();
+        window::narrow(&mut gathered, &cuts, &context.catalog);
+        for (strand, mut given) in gathered.strands.iter_mut().zip(files.strands) {
+            if strand.stored.is_empty() {
+                gathered.warnings.push(format!(
+                    "the store has no history of workspace {}. If it has another name there, say so with --workspace",
+                    strand.name
+                ));
+            }
+            given.fresh.retain(|fresh| {
+                fresh.time.is_none()
+                    || !strand
+                        .stored
+                        .iter()
+                        .any(|stored| (stored.snapshot.time, &stored.snapshot.content) == (fresh.time, &fresh.content))
+            });
+            strand.fresh = given.fresh;
+        }
+        gathered.secrets = files.secrets;
+        gathered.errors.extend(files.errors);
+        gathered.warnings.extend(files.warnings);
+        let health = |shelf| {
+            if self.paths.is_empty() {
+                coverage::health(shelf, context.project.settings.stale_after)
+            } else {
+                coverage::Health::Planned
+            }
+        };
+        Ok((gathered, coverage::tally(shelves.iter().map(|shelf| (shelf, health(shelf))))))
     }
 }

@@ -1,10 +1,18 @@
 //! The command line: one file for each command, and the options that they share.
 
 mod analyze;
+mod audit;
 mod explain;
+mod gate;
 mod graph;
+mod history;
 mod input;
 mod output;
+mod planning;
+mod prune;
+mod record;
+mod repaired;
+mod scan;
 
 use std::process::ExitCode;
 
@@ -17,6 +25,12 @@ enum Command {
     Analyze(analyze::Analyze),
     Explain(explain::Explain),
     Graph(graph::Graph),
+    Scan(scan::Scan),
+    Audit(audit::Audit),
+    Record(record::Record),
+    History(history::History),
+    Prune(prune::Prune),
+    Repaired(repaired::Repaired),
 }
 
 const AFTER_HELP: &str = "\
@@ -53,6 +67,13 @@ pub fn main() -> ExitCode {
         Ok(Command::Analyze(command)) => command.run(),
         Ok(Command::Explain(command)) => command.run(),
         Ok(Command::Graph(command)) => command.run(),
+        Ok(Command::Scan(command)) => command.run(),
+        Ok(Command::Audit(command)) => command.run(),
+        Ok(Command::Record(command)) => command.run(),
+        Ok(Command::History(command)) => command.run(),
+        Ok(Command::Prune(command)) => command.run(),
+        Ok(Command::Repaired(command)) => command.run(),
+
         // clap's own status for a usage error is 2, which would read as a finding.
         Err(usage) => {
             let _ = usage.print();

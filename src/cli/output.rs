@@ -16,6 +16,12 @@ pub struct Output {
     output: Vec<PathBuf>,
 }
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum TextOrJson {
+    Text,
+    Json,
+}
+
 /// Each format with its file. `None` is standard output.
 pub struct Destinations(Vec<(Format, Option<PathBuf>)>);
 

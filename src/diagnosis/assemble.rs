@@ -90,8 +90,12 @@ fn complete(estate: &Estate, draft: &Draft, effects: &HashMap<Id, Vec<Effect>>, 
     let chain = origins.chain(
         edges.iter().map(|effect| link(estate.address(effect.cause.id).to_string(), effect.id, &effect.cause.via)),
     );
-    let times =
-        || draft.parts.iter().flat_map(|(id, part)| part.runs.iter().filter_map(|run| estate.time(id.workspace, *run)));
+    let runs =
+        draft.parts.iter().flat_map(|(id, part)| part.runs.iter().map(|run| &estate.history(id.workspace).runs[*run]));
+    let timed = runs.filter_map(|run| {
+        Some((run.time.or(run.recorded.as_ref().map(|recorded| recorded.at))?, run.recorded.as_deref()))
+    });
+    let (earliest, latest) = (timed.clone().min_by_key(|(time, _)| *time), timed.max_by_key(|(time, _)| *time));
     let story = &draft.story;
     let first = draft.roots.first().map(|id| (workspace(*id), estate.address(*id).to_string())).unwrap_or_default();
     Finding {
@@ -114,8 +118,11 @@ fn complete(estate: &Estate, draft: &Draft, effects: &HashMap<Id, Vec<Effect>>, 
         next_step: story.next_step.clone().filter(|_| draft.status == Status::Active),
         deliberate: story.deliberate,
         catalog_entry: story.catalog_entry.clone(),
-        first_seen: times().min(),
-        last_seen: times().max(),
+        first_seen: earliest.map(|(time, _)| time),
+        last_seen: latest.map(|(time, _)| time),
+        first_recorded: earliest.and_then(|(_, recorded)| recorded.cloned()),
+        last_recorded: latest.and_then(|(_, recorded)| recorded.cloned()),
+        baseline: None,
     }
 }
 

@@ -53,55 +53,57 @@ pub struct ThreeValues {
 /// `target` is an address (with or without its keys or `WORKSPACE:`) or the start of a finding's id.
 /// The error lists the addresses that were probably meant.
 pub fn explain(estate: &Estate, findings: &[Finding], target: &str) -> Result<Vec<Explanation>, Vec<String>> {
-    let is = |subject: &Subject, id: Id| {
-        subject.address == estate.address(id).as_str() && subject.workspace == estate.history(id.workspace).name
-    };
     let finding = findings.iter().find(|finding| target.len() >= 4 && finding.id.starts_with(target));
     let is_named = |id: &Id| {
         let (address, workspace) = (estate.address(*id), &estate.history(id.workspace).name);
         let bare = target.strip_prefix(workspace.as_str()).and_then(|rest| rest.strip_prefix(':')).unwrap_or(target);
         // A shell takes the quotes out of a key.
         [address.as_str(), address.block(), &address.as_str().replace('"', "")].contains(&bare)
-            || finding.is_some_and(|finding| finding.roots.iter().any(|root| is(root, *id)))
+            || finding.is_some_and(|finding| finding.roots.iter().any(|root| is(estate, root, *id)))
     };
     let mut ids: Vec<Id> = estate.ids().filter(is_named).collect();
     ids.sort_by_key(|id| estate.conduct(*id).steps.is_empty());
     if ids.is_empty() {
         return Err(suggestions(estate, target));
     }
-    let tell = |id: Id| {
-        let own: Vec<&Finding> = findings
-            .iter()
-            .filter(|finding| finding.roots.iter().chain(&finding.affected).any(|subject| is(subject, id)))
-            .collect();
-        let is_alarmed = own.iter().any(|finding| finding.verdict.is_alarm());
-        let tracks = &estate.conduct(id).tracks;
-        let mut reading: Vec<_> = tracks
-            .iter()
-            .filter(|_| !is_alarmed)
-            .take(MOST_ATTRIBUTES)
-            .map(|track| read_track(estate, id, track))
-            .collect();
-        if tracks.is_empty() && !is_alarmed {
-            reading.push(
-                if estate.plans_of(id).next().is_some() {
-                    "No plan changes it."
-                } else {
-                    "No plan was given that covers it, and states alone do not say why a value changes."
-                }
-                .to_owned(),
-            );
-        }
-        Explanation {
-            workspace: estate.history(id.workspace).name.clone(),
-            address: estate.address(id).to_string(),
-            runs: runs(estate, id),
-            findings: own.iter().map(|finding| finding.id.clone()).collect(),
-            reading,
-            ruled_out: ruled_out(estate, id, &own),
-        }
-    };
-    Ok(ids.into_iter().take(MOST_INSTANCES).map(tell).collect())
+    Ok(ids.into_iter().take(MOST_INSTANCES).map(|id| tell(estate, findings, id)).collect())
+}
+
+fn is(estate: &Estate, subject: &Subject, id: Id) -> bool {
+    subject.address == estate.address(id).as_str() && subject.workspace == estate.history(id.workspace).name
+}
+
+pub fn tell(estate: &Estate, findings: &[Finding], id: Id) -> Explanation {
+    let own: Vec<&Finding> = findings
+        .iter()
+        .filter(|finding| finding.roots.iter().chain(&finding.affected).any(|subject| is(estate, subject, id)))
+        .collect();
+    let is_alarmed = own.iter().any(|finding| finding.verdict.is_alarm());
+    let tracks = &estate.conduct(id).tracks;
+    let mut reading: Vec<_> = tracks
+        .iter()
+        .filter(|_| !is_alarmed)
+        .take(MOST_ATTRIBUTES)
+        .map(|track| read_track(estate, id, track))
+        .collect();
+    if tracks.is_empty() && !is_alarmed {
+        reading.push(
+            if estate.plans_of(id).next().is_some() {
+                "No plan changes it."
+            } else {
+                "No plan was given that covers it, and states alone do not say why a value changes."
+            }
+            .to_owned(),
+        );
+    }
+    Explanation {
+        workspace: estate.history(id.workspace).name.clone(),
+        address: estate.address(id).to_string(),
+        runs: runs(estate, id),
+        findings: own.iter().map(|finding| finding.id.clone()).collect(),
+        reading,
+        ruled_out: ruled_out(estate, id, &own),
+    }
 }
 
 fn suggestions(estate: &Estate, target: &str) -> Vec<String> {

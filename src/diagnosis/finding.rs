@@ -6,6 +6,8 @@ use chrono::{DateTime, Utc};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::snapshot::Provenance;
+
 /// Declares an enum that prints as it is written in JSON.
 macro_rules! words {
     ($(#[$about:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident = $word:literal,)* }) => {
@@ -86,6 +88,14 @@ words! {
     }
 }
 
+words! {
+    Novelty {
+        New = "new",
+        Ongoing = "ongoing",
+        Resolved = "resolved",
+    }
+}
+
 impl Verdict {
     pub fn is_alarm(self) -> bool {
         !matches!(self, Verdict::Drift | Verdict::Pending)
@@ -125,6 +135,14 @@ pub struct Finding {
     pub catalog_entry: Option<String>,
     pub first_seen: Option<DateTime<Utc>>,
     pub last_seen: Option<DateTime<Utc>>,
+    /// The commit and job of the first and of the latest run that show it, where a store has kept them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub first_recorded: Option<Provenance>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_recorded: Option<Provenance>,
+    /// How it stands against the baseline, if one was compared.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub baseline: Option<Novelty>,
 }
 
 impl Finding {

@@ -49,6 +49,23 @@ pub fn explain(
     Ok((explanations, findings))
 }
 
+/// The story of each of these instances, by exact address.
+pub fn explain_all(
+    workspaces: &[Workspace],
+    catalog: &Catalog,
+    secrets: &KnownSecrets,
+    addresses: &[String],
+) -> Vec<Explanation> {
+    let estate = Estate::new(workspaces, catalog, secrets);
+    let (findings, wanted) =
+        (findings(&estate), addresses.iter().map(String::as_str).collect::<foldhash::HashSet<_>>());
+    estate
+        .ids()
+        .filter(|id| wanted.contains(estate.address(*id).as_str()))
+        .map(|id| explain::tell(&estate, &findings, id))
+        .collect()
+}
+
 fn findings(estate: &Estate) -> Vec<Finding> {
     // The most specific explanation goes first, and claims the changes that it explains.
     let detectors = [

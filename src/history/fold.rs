@@ -8,11 +8,27 @@ use super::{History, Instance, Run, Seen};
 use crate::snapshot::{Address, Change, Content, Plan, Snapshot};
 
 pub fn fold(name: String, snapshots: Vec<Snapshot>) -> History {
-    let history = History { name, snapshots: snapshots.len(), runs: Vec::new(), instances: Vec::new() };
+    let history = History {
+        name,
+        snapshots: snapshots.iter().filter(|snapshot| snapshot.content != Content::Applied).count(),
+        runs: Vec::new(),
+        instances: Vec::new(),
+    };
     let mut folder = Folder { history, by_address: HashMap::default(), current: Vec::new() };
     for snapshot in snapshots {
+        if snapshot.content == Content::Applied {
+            folder
+                .history
+                .runs
+                .iter_mut()
+                .rev()
+                .filter(|run| run.plan.is_some())
+                .take(1)
+                .for_each(|run| run.said_applied = true);
+            continue;
+        }
         let fits_last_run = folder.history.runs.last().is_some_and(|run| match snapshot.content {
-            Content::Plan(_) => false,
+            Content::Plan(_) | Content::Applied => false,
             Content::Log(_) => run.log.is_none(),
             Content::State(_) => !run.has_state,
         });
@@ -37,7 +53,9 @@ impl Folder {
     fn add(&mut self, snapshot: Snapshot) {
         let Some(mut run) = self.history.runs.pop() else { return };
         run.time = run.time.or(snapshot.time);
+        run.recorded = run.recorded.or(snapshot.recorded);
         match snapshot.content {
+            Content::Applied => {}
             Content::Plan(plan) => {
                 self.add_plan(&plan);
                 run.plan = Some(plan.context);

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use chrono::{DateTime, Utc};
 
 use crate::snapshot::configuration::Module;
-use crate::snapshot::{Action, Address, Change, Outcome, PlanContext, Resource, Value};
+use crate::snapshot::{Action, Address, Change, Outcome, PlanContext, Provenance, Resource, Value};
 
 pub use fold::fold;
 
@@ -28,6 +28,7 @@ pub struct Run {
     pub has_state: bool,
     /// The user says that the plan was applied.
     pub said_applied: bool,
+    pub recorded: Option<Arc<Provenance>>,
 }
 
 /// One resource instance, followed through renames.

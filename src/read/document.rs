@@ -82,6 +82,19 @@ pub fn parse(text: &str, label: &str, pool: &Pool) -> Result<Vec<Snapshot>, Faul
     }
 }
 
+pub fn last_plan(mut text: &str) -> Result<serde_json::Value, Fault> {
+    let mut last = None;
+    while let Some(start) = next_object(text) {
+        let mut stream = serde_json::Deserializer::from_str(start).into_iter::<serde_json::Value>();
+        let Some(document) = stream.next().transpose()? else { break };
+        text = &start[stream.byte_offset()..];
+        if ["resource_changes", "planned_values", "prior_state"].iter().any(|field| document.get(field).is_some()) {
+            last = Some(document);
+        }
+    }
+    last.ok_or(Fault::Unrelated)
+}
+
 fn recognise(document: Document, label: &str, pool: &Pool) -> Result<Option<Snapshot>, Fault> {
     let format = document.format_version.as_ref().and_then(Value::scalar_text);
     let major = format.and_then(|format| format.split('.').next()?.parse::<u32>().ok());
@@ -120,7 +133,7 @@ fn recognise(document: Document, label: &str, pool: &Pool) -> Result<Option<Snap
     } else {
         return Ok(None);
     };
-    Ok(Some(Snapshot { label: label.to_owned(), time, content }))
+    Ok(Some(Snapshot { label: label.to_owned(), time, content, recorded: None }))
 }
 
 /// The text from the first line that opens a JSON object.
@@ -156,7 +169,7 @@ fn of_one_workspace(snapshots: &[Snapshot]) -> bool {
         let objects: Vec<_> = match &snapshot.content {
             Content::Plan(plan) => plan.changes.iter().map(|change| (&change.address, &change.before)).collect(),
             Content::State(state) => state.resources.iter().map(|each| (&each.address, &each.value)).collect(),
-            Content::Log(_) => return None,
+            Content::Log(_) | Content::Applied => return None,
         };
         let existing = objects.into_iter().filter(|(address, value)| address.managed && !value.is_null());
         Some(existing.map(|(address, value)| (address.as_str(), value.get("id"))).collect())

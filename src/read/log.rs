@@ -59,7 +59,7 @@ pub fn parse<'a>(text: &'a str, label: &str) -> Result<(Option<Snapshot>, &'a st
     if planned && !applied {
         return Err(Fault::PlanLog);
     }
-    let snapshot = Snapshot { label: label.to_owned(), time, content: Content::Log(log) };
+    let snapshot = Snapshot { label: label.to_owned(), time, content: Content::Log(log), recorded: None };
     Ok(((started || applied).then_some(snapshot), rest))
 }
 

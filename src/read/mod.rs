@@ -6,6 +6,7 @@ mod configuration;
 mod discover;
 mod document;
 mod fault;
+mod known;
 mod log;
 mod order;
 mod plan;
@@ -15,7 +16,7 @@ mod secrets;
 mod state;
 mod text;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
@@ -25,7 +26,9 @@ use fault::Fault;
 use pool::Pool;
 
 pub use discover::DEFAULT_WORKSPACE;
-pub use sealing::KnownSecrets;
+pub use known::KnownSecrets;
+pub use order::sort_by_serial;
+pub use pool::Memo;
 pub use secrets::is_secret_name;
 
 /// Each reader holds one whole file in memory.
@@ -72,6 +75,24 @@ pub fn read(paths: &[PathBuf], key: &DigestKey) -> Reading {
     }
     let secrets = sealing::seal(&mut recordings, pool.into_marks(), key);
     Reading { recordings, secrets, errors, warnings }
+}
+
+/// A file's last plan, which is not sealed: only for handing on to Terraform or to a policy.
+pub fn clear_json(path: &Path) -> Result<serde_json::Value, String> {
+    let parse = || document::last_plan(&text::load(Some(path), &mut Vec::new())?);
+    parse().map_err(|fault: Fault| format!("{}: {fault}", path.display()))
+}
+
+/// Settings or catalogue entries. The error names the file and the line.
+pub fn toml_file<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T, String> {
+    let bytes = std::fs::read(path).map_err(|error| format!("{}: cannot be read: {error}", path.display()))?;
+    let text = encoding_rs::UTF_8.decode(&bytes).0;
+    toml::from_str(&text).map_err(|error| {
+        let line = error
+            .span()
+            .map_or(1, |span| text.as_bytes()[..span.start].iter().filter(|byte| **byte == b'\n').count() + 1);
+        format!("{}:{line}: {}", path.display(), error.message())
+    })
 }
 
 fn read_all(inputs: &[Input], pool: &Pool) -> Vec<Result<Vec<Snapshot>, Fault>> {

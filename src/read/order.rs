@@ -53,7 +53,7 @@ fn keep_one_lineage(snapshots: &mut Vec<Snapshot>, errors: &mut Vec<String>) {
 fn kind(snapshot: &Snapshot) -> u8 {
     match snapshot.content {
         Content::Plan(_) => 0,
-        Content::Log(_) => 1,
+        Content::Log(_) | Content::Applied => 1,
         Content::State(_) => 2,
     }
 }
@@ -100,7 +100,8 @@ fn sort_by_time(snapshots: &mut Vec<Snapshot>) -> bool {
     moved
 }
 
-fn sort_by_serial(snapshots: &mut [Snapshot]) {
+/// States change places among themselves, and all else stays where it is.
+pub fn sort_by_serial(snapshots: &mut [Snapshot]) {
     let mut slots: Vec<_> = snapshots.iter_mut().filter(|snapshot| snapshot.serial().is_some()).collect();
     if !slots.is_sorted_by_key(|snapshot| snapshot.serial()) {
         let mut states: Vec<Snapshot> = slots.iter().map(|slot| (**slot).clone()).collect();

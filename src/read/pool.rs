@@ -77,12 +77,7 @@ impl<T> Default for Memo<T> {
 
 impl<T: Clone> Memo<T> {
     /// `context` is whatever else the result depends on.
-    pub fn get_or_parse(
-        &self,
-        context: &str,
-        raw: &RawValue,
-        parse: impl FnOnce() -> Result<T, Fault>,
-    ) -> Result<T, Fault> {
+    pub fn get_or_parse<E>(&self, context: &str, raw: &RawValue, parse: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
         let hash = xxh3_128_with_seed(raw.get().as_bytes(), xxhash_rust::xxh3::xxh3_64(context.as_bytes()));
         if let Some(known) = lock(&self.0).get(&hash) {
             return Ok(known.clone());

@@ -7,31 +7,19 @@ use base64::Engine;
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
-use super::Recording;
 use super::secrets::{self, MarkTree, Marks};
-use crate::snapshot::{Change, Content, DigestKey, Name, Resource, Value};
+use super::{KnownSecrets, Recording};
+use crate::snapshot::{DigestKey, Name, Rewriter, Value};
 
 /// A shorter secret is sealed only where it is the whole value, as it could occur in other text by chance.
 const SHORTEST_FRAGMENT: usize = 8;
 
-/// The digests of all secrets seen, so that other text can be checked without holding them.
-pub struct KnownSecrets {
-    pub key: DigestKey,
-    digests: HashSet<u128>,
-}
-
-impl KnownSecrets {
-    /// Whether showing this text could give a secret away.
-    pub fn covers(&self, text: &str) -> bool {
-        let known = |part: &str| self.digests.contains(&self.key.digest(part));
-        let mut words = text.split(|letter: char| letter.is_whitespace() || "\"'=:@,;&".contains(letter));
-        known(text) || words.any(known) || secrets::holds_a_credential(text)
-    }
-}
-
 pub fn seal(recordings: &mut [Recording], marks: Marks, key: &DigestKey) -> KnownSecrets {
     let mut values = Values::default();
-    for_each_value(recordings, |block, value| values.insert(block, value));
+    rewrite(recordings, |block, value| {
+        values.insert(block, value);
+        None
+    });
     let mut values = values.0.into_iter().collect::<Vec<_>>();
 
     let by_marks = |block: &str, value: &Value| {
@@ -65,9 +53,10 @@ pub fn seal(recordings: &mut [Recording], marks: Marks, key: &DigestKey) -> Know
         });
     }
     if !values.is_empty() {
-        rewrite(recordings, &values.into_iter().collect());
+        let sealed: HashMap<_, _> = values.into_iter().collect();
+        rewrite(recordings, |block, value| sealed.get(&(block.to_owned(), identity(value))).cloned());
     }
-    KnownSecrets { key: key.clone(), digests }
+    KnownSecrets::new(key.clone(), digests)
 }
 
 fn replace(value: &mut Value, sealed: Option<Value>) {
@@ -95,52 +84,12 @@ fn identity(value: &Value) -> usize {
     }
 }
 
-type Lists<'a> = (Vec<&'a mut Arc<Change>>, &'a mut [Arc<Resource>]);
-
-fn lists(recordings: &mut [Recording]) -> impl Iterator<Item = Lists<'_>> {
-    let snapshots = recordings.iter_mut().flat_map(|recording| &mut recording.snapshots);
-    snapshots.filter_map(|snapshot| match &mut snapshot.content {
-        Content::Plan(plan) => Some((plan.changes.iter_mut().chain(&mut plan.drift).collect(), &mut plan.prior[..])),
-        Content::State(state) => Some((Vec::new(), &mut state.resources[..])),
-        Content::Log(_) => None,
-    })
-}
-
-fn for_each_value(recordings: &mut [Recording], mut visit: impl FnMut(&str, &Value)) {
-    let mut seen = HashSet::default();
-    for (changes, resources) in lists(recordings) {
-        for change in changes.iter().filter(|change| seen.insert(Arc::as_ptr(change) as usize)) {
-            visit(change.address.block(), &change.before);
-            visit(change.address.block(), &change.after);
-        }
-        for resource in resources.iter().filter(|resource| seen.insert(Arc::as_ptr(resource) as usize)) {
-            visit(resource.address.block(), &resource.value);
-        }
-    }
-}
-
-fn rewrite(recordings: &mut [Recording], sealed: &HashMap<(String, usize), Value>) {
-    /// The original is kept so that its place in memory, which is the key, is not reused.
-    fn renew<T>(memo: &mut HashMap<usize, (Arc<T>, Arc<T>)>, entry: &mut Arc<T>, make: impl FnOnce(&T) -> T) {
-        let known = memo.entry(Arc::as_ptr(entry) as usize).or_insert_with(|| (entry.clone(), Arc::new(make(entry))));
-        *entry = known.1.clone();
-    }
-    let lookup = |block: &str, value: &Value| sealed.get(&(block.to_owned(), identity(value))).unwrap_or(value).clone();
-    let (mut known_changes, mut known_resources) = (HashMap::default(), HashMap::default());
-    for (changes, resources) in lists(recordings) {
-        for change in changes {
-            renew(&mut known_changes, change, |old| {
-                let block = old.address.block();
-                Change { before: lookup(block, &old.before), after: lookup(block, &old.after), ..old.clone() }
-            });
-        }
-        for resource in resources {
-            renew(&mut known_resources, resource, |old| Resource {
-                value: lookup(old.address.block(), &old.value),
-                ..old.clone()
-            });
-        }
-    }
+fn rewrite(recordings: &mut [Recording], mut change: impl FnMut(&str, &Value) -> Option<Value>) {
+    let mut rewriter = Rewriter::default();
+    recordings
+        .iter_mut()
+        .flat_map(|recording| &mut recording.snapshots)
+        .for_each(|snapshot| rewriter.rewrite(snapshot, &mut change));
 }
 
 /// Why the value at hand is a secret, if it is.
@@ -179,7 +128,7 @@ impl MarkPass<'_> {
         match value {
             // A sensitive map's keys are its author's data, while those of a block in a list are the schema's.
             Value::Map(_) => self.block(value, tree, cover, cover == Cover::Marked),
-            Value::List(elements) => map_elements(elements, |element| match element {
+            Value::List(_) => value.map_elements(|element| match element {
                 Value::Map(_) => self.block(element, tree, cover, false),
                 _ => self.value(element, tree, cover),
             }),
@@ -205,7 +154,7 @@ impl MarkPass<'_> {
         // As in a container's environment: `{ name = "DB_PASSWORD", value = ... }`.
         let names_its_value =
             || ["name", "key"].iter().any(|field| block.get(field).text().is_some_and(secrets::is_secret_name));
-        map_entries(block.entries(), |name, value| {
+        block.map_entries(|name, value| {
             if value.is_empty() && !hide_keys {
                 return (None, None);
             }
@@ -250,14 +199,14 @@ impl<'a> CopyPass<'a> {
 
     fn value(&self, value: &Value) -> Option<Value> {
         // The top-level names are the schema's, so they are never sealed.
-        map_entries(value.entries(), |_, value| (None, self.inner(value)))
+        value.map_entries(|_, value| (None, self.inner(value)))
     }
 
     fn inner(&self, value: &Value) -> Option<Value> {
         match value {
             Value::Text(text) | Value::Number(text) if self.holds_secret(text) => sealed(self.key, value),
-            Value::List(elements) => map_elements(elements, |element| self.inner(element)),
-            Value::Map(entries) => map_entries(entries, |name, value| {
+            Value::List(_) => value.map_elements(|element| self.inner(element)),
+            Value::Map(_) => value.map_entries(|name, value| {
                 (self.holds_secret(name).then(|| sealed_key(self.key, name)).flatten(), self.inner(value))
             }),
             _ => None,
@@ -265,7 +214,7 @@ impl<'a> CopyPass<'a> {
     }
 }
 
-fn sealed(key: &DigestKey, value: &Value) -> Option<Value> {
+pub fn sealed(key: &DigestKey, value: &Value) -> Option<Value> {
     let mut sealed = key.seal(value.scalar_text()?);
     if let Some(document) = value.embedded_json() {
         // Lets a reformatted document be recognised as the same one.
@@ -276,29 +225,4 @@ fn sealed(key: &DigestKey, value: &Value) -> Option<Value> {
 
 fn sealed_key(key: &DigestKey, name: &str) -> Option<Name> {
     (!name.starts_with(Value::SEALED_KEY)).then(|| format!("{}{:032x}", Value::SEALED_KEY, key.digest(name)).into())
-}
-
-fn map_elements(elements: &[Value], mut change: impl FnMut(&Value) -> Option<Value>) -> Option<Value> {
-    let mut changed: Option<Vec<Value>> = None;
-    for (at, element) in elements.iter().enumerate() {
-        if let Some(new) = change(element) {
-            changed.get_or_insert_with(|| elements.to_vec())[at] = new;
-        }
-    }
-    changed.map(|elements| Value::List(elements.into()))
-}
-
-fn map_entries(
-    entries: &[(Name, Value)],
-    mut change: impl FnMut(&Name, &Value) -> (Option<Name>, Option<Value>),
-) -> Option<Value> {
-    let mut changed: Option<Vec<(Name, Value)>> = None;
-    for (at, (name, value)) in entries.iter().enumerate() {
-        let (new_name, new_value) = change(name, value);
-        if new_name.is_some() || new_value.is_some() {
-            changed.get_or_insert_with(|| entries.to_vec())[at] =
-                (new_name.unwrap_or_else(|| name.clone()), new_value.unwrap_or_else(|| value.clone()));
-        }
-    }
-    changed.map(Value::map)
 }

@@ -23,7 +23,7 @@ pub fn fold<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Vec<Entry<'a
             )
         };
         let blocks: BTreeSet<_> = finding.roots.iter().map(block).collect();
-        let key = (finding.verdict, finding.cause, finding.status, finding.confidence, blocks);
+        let key = (finding.verdict, finding.cause, finding.status, finding.confidence, finding.baseline, blocks);
         let position = *positions.entry(key).or_insert(entries.len());
         match entries.get_mut(position) {
             Some(entry) => entry.others.push(finding),

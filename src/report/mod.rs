@@ -4,6 +4,7 @@ pub mod drawing;
 pub mod explanation;
 mod fold;
 mod layout;
+pub mod standing;
 mod terminal;
 mod text;
 
@@ -24,6 +25,13 @@ pub struct Report {
     pub workspaces: Vec<WorkspaceSummary>,
     /// Worst first.
     pub findings: Vec<Finding>,
+    /// Findings that `tfflap.toml` ignores.
+    pub ignored: Vec<standing::Ignored>,
+    /// For a store: how many workspaces have a recent plan.
+    pub coverage: Option<standing::Coverage>,
+    pub baseline: Option<standing::Comparison>,
+    /// For `tfflap audit`: whether the apply converged.
+    pub audit: Option<standing::Audit>,
     /// Input that could not be used, which makes the report incomplete.
     pub errors: Vec<String>,
     pub warnings: Vec<String>,
@@ -62,7 +70,17 @@ impl Report {
             last_run: history.runs.iter().filter_map(|run| run.time).max(),
             config_dir: source.as_ref().map(|source| source.directory.to_string_lossy().replace('\\', "/")),
         };
-        Self { schema_version: 1, workspaces: workspaces.iter().map(summary).collect(), findings, errors, warnings }
+        Self {
+            schema_version: 1,
+            workspaces: workspaces.iter().map(summary).collect(),
+            findings,
+            errors,
+            warnings,
+            ignored: Vec::new(),
+            coverage: None,
+            baseline: None,
+            audit: None,
+        }
     }
 
     /// Terminal text comes with colour, which the stream that it is written to may strip.

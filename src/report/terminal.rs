@@ -19,7 +19,17 @@ pub fn render(report: &Report) -> String {
     let is_problem = |finding: &&Finding| finding.verdict.is_alarm() && finding.status == Status::Active;
     let (problems, notes): (Vec<_>, Vec<_>) = report.findings.iter().partition(is_problem);
     let problems = fold(problems);
+    if let Some(audit) = &report.audit {
+        page.paragraph(0, if audit.converged { GREEN.bold() } else { RED.bold() }, &audit.answer);
+        for change in audit.remaining.iter().take(MOST_NOTES) {
+            page.paragraph(2, PLAIN, &format!("{} {}", symbol(change.mark), change.address));
+            change.reading.iter().for_each(|text| page.paragraph(4, DIM, text));
+        }
+        audit.not_checked.iter().for_each(|text| page.paragraph(0, YELLOW, text));
+        page.gap();
+    }
     page.paragraph(0, BOLD, &headline(report));
+    report.standing().iter().for_each(|line| page.paragraph(0, PLAIN, line));
     for entry in &problems {
         page.gap();
         finding(&mut page, entry, report.workspaces.len() > 1);
@@ -32,6 +42,18 @@ pub fn render(report: &Report) -> String {
         notes.into_iter().partition(|finding| finding.status == Status::Resolved);
     brief(&mut page, report, "No alarm: not known to have come back after an apply", &fold(waiting));
     brief(&mut page, report, "Resolved", &fold(resolved));
+    let vanished = report
+        .baseline
+        .iter()
+        .flat_map(|baseline| &baseline.resolved)
+        .filter(|gone| report.findings.iter().all(|finding| finding.id != gone.id));
+    for (at, gone) in vanished.take(MOST_NOTES).enumerate() {
+        if at == 0 {
+            page.gap();
+            page.paragraph(0, BOLD, "No longer found");
+        }
+        page.paragraph(2, PLAIN, &format!("{} · {} · Was: {}", gone.verdict, gone.id, gone.title));
+    }
     page.0
 }
 
@@ -68,7 +90,8 @@ fn name(subject: &Subject, with_workspace: bool) -> String {
 }
 
 pub fn finding(page: &mut Page, Entry { lead, others }: &Entry, with_workspace: bool) {
-    let mut tags = vec![lead.verdict.to_string(), lead.cause.to_string(), lead.confidence.to_string()];
+    let mut tags: Vec<_> = lead.baseline.iter().map(|novelty| novelty.to_string().to_uppercase()).collect();
+    tags.extend([lead.verdict.to_string(), lead.cause.to_string(), lead.confidence.to_string()]);
     tags.extend((lead.status == Status::Resolved).then(|| lead.status.to_string()));
     tags.extend(lead.deliberate.then(|| "may be deliberate".to_owned()));
     tags.push(lead.id.clone());
@@ -119,6 +142,15 @@ pub fn finding(page: &mut Page, Entry { lead, others }: &Entry, with_workspace: 
         format!("{workspace}{}:{}  {}", place.file, place.line, place.snippet)
     };
     page.fields("source", lead.locations.iter().take(3).map(source));
+    for (label, recorded) in [("first", &lead.first_recorded), ("latest", &lead.last_recorded)] {
+        page.fields(
+            label,
+            recorded
+                .iter()
+                .filter(|_| label == "first" || lead.first_recorded != lead.last_recorded)
+                .map(super::standing::provenance),
+        );
+    }
     if !others.is_empty() {
         let instances = others.iter().filter_map(|other| other.roots.first()).map(|root| name(root, with_workspace));
         page.field("also", PLAIN, &format!("The same in {} more: {}.", others.len(), list(instances)));

@@ -1,10 +1,14 @@
 //! What refers to what. A plan gives part of this, and the source gives the rest.
+//!
+//! The store writes these types as they are, so a new field needs a serde default and none may be renamed.
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Key, Step};
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Module {
     /// By address within the module.
     pub resources: BTreeMap<String, Block>,
@@ -16,14 +20,14 @@ pub struct Module {
     pub provider_settings: BTreeMap<String, Expression>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Call {
     pub block: Block,
     pub module: Module,
 }
 
 /// A resource, data source or module call.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Block {
     /// By top-level name. A nested block counts as one argument.
     pub arguments: BTreeMap<String, Expression>,
@@ -39,7 +43,7 @@ pub struct Block {
     pub place: Option<Place>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Expression {
     pub references: Vec<Reference>,
     pub form: Form,
@@ -48,7 +52,7 @@ pub struct Expression {
 }
 
 /// Constants are never kept, as nothing marks the ones that are secrets.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Form {
     Null,
     /// `[]` or `{}`.
@@ -58,7 +62,7 @@ pub enum Form {
     Other,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Reference {
     pub target: Target,
     /// The attributes selected from the target.
@@ -69,7 +73,7 @@ pub struct Reference {
     pub verbatim: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Target {
     Resource {
         local: String,
@@ -84,14 +88,14 @@ pub enum Target {
     OwnKey,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ImpureCall {
     pub function: String,
     pub under: Vec<String>,
     pub place: Place,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Place {
     /// Relative to the configuration directory, with forward slashes.
     pub file: String,

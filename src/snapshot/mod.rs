@@ -3,6 +3,7 @@
 mod address;
 pub mod configuration;
 pub mod looks;
+mod rewrite;
 mod sealed;
 mod value;
 
@@ -10,8 +11,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
 
 pub use address::{Address, Key, Step, split_traversal};
+pub use rewrite::Rewriter;
 pub use sealed::{DigestKey, Sealed, Token};
 pub use value::{Name, Path, Value, path_text};
 
@@ -22,6 +25,24 @@ pub struct Snapshot {
     pub label: String,
     pub time: Option<DateTime<Utc>>,
     pub content: Content,
+    /// Only a store keeps this.
+    pub recorded: Option<Arc<Provenance>>,
+}
+
+impl Snapshot {
+    pub fn applied() -> Self {
+        Self { label: String::new(), time: None, content: Content::Applied, recorded: None }
+    }
+}
+
+/// When a run was recorded, and by which commit and job.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
+pub struct Provenance {
+    pub at: DateTime<Utc>,
+    pub commit: Option<String>,
+    pub branch: Option<String>,
+    pub actor: Option<String>,
+    pub url: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -29,6 +50,8 @@ pub enum Content {
     Plan(Plan),
     Log(ApplyLog),
     State(State),
+    /// The user's word that the latest plan was applied.
+    Applied,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -71,7 +94,8 @@ pub struct Change {
     pub sensitive: Vec<Name>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Action {
     NoOp,
     Create,
@@ -84,7 +108,8 @@ pub enum Action {
     Other,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Reason {
     None,
     Tainted,
@@ -120,7 +145,8 @@ pub struct ApplyLog {
 }
 
 /// Ordered so that the worst of a replacement's two halves wins.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Outcome {
     Completed,
     Failed,

@@ -43,6 +43,11 @@ impl DigestKey {
         Ok(Self::from_secret(&secret))
     }
 
+    /// Tells keys apart, and says nothing of the key.
+    pub fn id(&self) -> u32 {
+        self.id
+    }
+
     pub fn seal(&self, text: &str) -> Sealed {
         Sealed {
             key_id: self.id,

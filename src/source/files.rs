@@ -158,6 +158,26 @@ impl<'a> Loader<'a> {
     }
 }
 
+/// Enough of one directory to tell whether it is a root module.
+pub struct Outline {
+    pub has_backend: bool,
+    pub local_calls: Vec<String>,
+}
+
+/// `None` if the directory holds no source.
+pub fn outline(directory: &Path) -> Option<Outline> {
+    let mut loader = Loader::new(directory);
+    let names = loader.names(Path::new(""));
+    let files: Vec<_> = names.iter().filter_map(|name| loader.parse(name).ok()).collect();
+    let blocks = |kind| files.iter().flat_map(move |file| file.body.get_blocks(kind));
+    let sources = blocks("module").filter_map(|call| call.body.get_attribute("source")?.value.as_str());
+    (!names.is_empty()).then(|| Outline {
+        has_backend: blocks("terraform")
+            .any(|settings| settings.body.has_blocks("backend") || settings.body.has_blocks("cloud")),
+        local_calls: sources.filter(|source| source.starts_with('.')).map(str::to_owned).collect(),
+    })
+}
+
 fn tidy(path: &Path) -> PathBuf {
     let mut tidy = PathBuf::new();
     for part in path.components() {

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use crate::snapshot::Address;
 use crate::snapshot::configuration::{Block, Module};
 
-pub use files::SourceFile;
+pub use files::{Outline, SourceFile, outline};
 
 pub struct Source {
     /// The latest plan's configuration, completed from the source.

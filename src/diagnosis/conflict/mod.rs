@@ -140,11 +140,8 @@ fn draft(estate: &Estate, fight: &[Pair]) -> Draft {
             draft.values.push(change);
         }
     }
-    for id in draft.roots.clone() {
-        let part = draft.part(id);
-        if part.runs.is_empty() {
-            part.runs.extend(estate.plans_of(id).next_back());
-        }
+    if draft.parts.values().all(|part| part.runs.is_empty()) {
+        draft.parts.iter_mut().for_each(|(id, part)| part.runs.extend(estate.plans_of(*id).next_back()));
     }
     draft.story = story::tell(estate, fight, &draft);
     draft

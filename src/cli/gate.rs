@@ -1,0 +1,100 @@
+//! The end of a job: ignores, the baseline, the reports, the webhook and the exit status.
+
+use std::time::Duration;
+
+use chrono::Utc;
+
+use super::input::Context;
+use super::output::{self, Destinations};
+use super::{Exit, Outcome};
+use crate::diagnosis::finding::{Finding, Novelty, Status, Verdict};
+use crate::job::baseline::Baseline;
+use crate::job::{ignore, webhook};
+use crate::project::settings::FailOn;
+use crate::report::Report;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "What fails the job")]
+pub struct Gate {
+    /// [default: active]
+    #[arg(long, value_enum, value_name = "WHAT")]
+    fail_on: Option<FailOn>,
+    /// Also fail on a change that has been pending for this long, such as 14d
+    #[arg(long, value_name = "AGE", value_parser = humantime::parse_duration)]
+    fail_on_pending: Option<Duration>,
+    /// The baseline in the store to compare with [default: nightly]
+    #[arg(long, value_name = "NAME")]
+    baseline: Option<String>,
+    /// For the scheduled job only: make today's findings the baseline, and tell TFFLAP_WEBHOOK_URL what has changed
+    #[arg(long)]
+    advance_baseline: bool,
+    /// For the first day: make today's findings the baseline, with none counted as new and no message
+    #[arg(long)]
+    accept: bool,
+}
+
+impl Gate {
+    fn fail_on(&self, context: &Context) -> FailOn {
+        self.fail_on.or(context.project.settings.fail_on).unwrap_or(FailOn::Active)
+    }
+
+    pub fn check(&self, context: &Context, is_speculative: bool) -> Result<(), String> {
+        let advances = self.advance_baseline || self.accept;
+        if advances && is_speculative {
+            return Err(
+                "a baseline cannot be advanced by plans that are not recorded, such as a pull request's".to_owned()
+            );
+        }
+        if advances || self.baseline.is_some() || self.fail_on == Some(FailOn::New) {
+            context.store().map(drop)
+        } else {
+            Ok(())
+        }
+    }
+
+    /// `is_whole` says that every workspace is in view.
+    pub(super) fn finish(
+        &self,
+        context: &Context,
+        mut report: Report,
+        is_whole: bool,
+        destinations: &Destinations,
+    ) -> Outcome {
+        let (settings, advances) = (&context.project.settings, self.advance_baseline || self.accept);
+        ignore::apply(&settings.ignores, &mut report, Utc::now().date_naive(), is_whole);
+        let name = self.baseline.as_deref().or(settings.baseline.as_deref()).unwrap_or("nightly");
+        let baseline =
+            context.store.as_ref().map(|store| Baseline::load(store, name, &mut report.errors)).transpose()?;
+        let baseline = baseline.filter(|baseline| {
+            baseline.exists() || advances || self.baseline.is_some() || self.fail_on(context) == FailOn::New
+        });
+        baseline.iter().for_each(|baseline| baseline.compare(&mut report, self.accept));
+        destinations.write(&report)?;
+
+        if let Some(baseline) = baseline.filter(|_| advances) {
+            let sent = if self.accept { Ok(()) } else { webhook::announce(&baseline.news(&report), &report) };
+            baseline.advance(context.store()?, &report, sent.is_ok())?;
+            if let Err(error) = sent {
+                output::complain(&[error], &[]);
+                return Ok(Exit::Error);
+            }
+        }
+        let fail_on = self.fail_on(context);
+        let patience = self.fail_on_pending.or(settings.fail_on_pending);
+        let has_waited = |finding: &Finding| {
+            finding
+                .first_seen
+                .zip(patience)
+                .is_some_and(|(since, patience)| (Utc::now() - since).to_std().is_ok_and(|age| age >= patience))
+        };
+        let fails = |finding: &Finding| match finding.verdict {
+            Verdict::Pending => has_waited(finding),
+            Verdict::Drift => fail_on == FailOn::Drift && finding.status == Status::Active,
+            _ => finding.needs_action() && (fail_on != FailOn::New || finding.baseline != Some(Novelty::Ongoing)),
+        };
+        // What an alarm explains is judged as that alarm, which may be ignored or in the baseline.
+        let is_unexplained =
+            report.audit.iter().flat_map(|audit| &audit.remaining).any(|change| !change.reading.is_empty());
+        Ok(Exit::of(&report.errors, fail_on != FailOn::Never && (is_unexplained || report.findings.iter().any(fails))))
+    }
+}

@@ -1,0 +1,94 @@
+use chrono::{DateTime, Utc};
+
+use super::input::{Context, moment};
+use super::{Exit, Outcome, output};
+use crate::diagnosis::wording::count;
+use crate::job::window::{self, Window};
+use crate::report::inert;
+use crate::store::{Access, Kind, Shelf};
+
+/// Drop old runs from the store, but not the evidence of a clobbered finding
+#[derive(clap::Args)]
+#[command(after_help = "\
+With both limits, a run is dropped only if both would drop it. A workspace's latest run always stays.
+
+Examples:
+  tfflap prune --older-than 90d
+  tfflap prune --keep-last 30 --dry-run
+  tfflap prune --all --workspace retired/app")]
+#[command(group = clap::ArgGroup::new("limit").required(true).multiple(true))]
+pub struct Prune {
+    /// A directory or an s3:// URL [default: .tfflap]
+    #[arg(long)]
+    store: Option<String>,
+    /// Only this workspace (`*` matches anything); may be repeated
+    #[arg(long, short, value_name = "NAME")]
+    workspace: Vec<String>,
+    /// Drop runs from before this age or date: 90d, 2026-10-01
+    #[arg(long, value_name = "WHEN", value_parser = moment, group = "limit")]
+    older_than: Option<DateTime<Utc>>,
+    /// Keep this many runs of each workspace
+    #[arg(long, value_name = "N", group = "limit")]
+    keep_last: Option<usize>,
+    /// Drop the whole workspace, with its evidence and lineage
+    #[arg(long, requires = "workspace", group = "limit", conflicts_with_all = ["older_than", "keep_last"])]
+    all: bool,
+    /// Only say what would be dropped
+    #[arg(long)]
+    dry_run: bool,
+}
+
+impl Prune {
+    pub(super) fn run(self) -> Outcome {
+        let context = Context::open(self.store.as_deref(), Some(Access::Read), &[])?;
+        let store = context.store()?;
+        let chosen = context.shelves(&self.workspace)?;
+        // A clobbered finding can rest on another workspace too, so all are read.
+        let shelves = if self.all { chosen.clone() } else { store.shelves()? };
+        let cut = |shelf: &Shelf| {
+            if chosen.iter().any(|other| other.workspace == shelf.workspace) { self.cut(shelf) } else { 0 }
+        };
+        let mut kept = vec![Vec::new(); shelves.len()];
+        if !self.all {
+            let mut gathered = context.gather(&shelves)?;
+            output::complain(&[], &gathered.errors);
+            kept = window::narrow(
+                &mut gathered,
+                &shelves.iter().map(|shelf| shelf.entries[..cut(shelf)].last().cloned()).collect::<Vec<_>>(),
+                &context.catalog,
+            );
+        }
+        let mut dropped = 0;
+        for (shelf, evidence) in shelves.iter().zip(&kept) {
+            let runs = shelf.run_starts().iter().filter(|start| **start < cut(shelf)).count();
+            dropped += runs;
+            if runs > 0 {
+                let note = if evidence.is_empty() { "" } else { ", apart from the evidence of a clobbered finding" };
+                output::print(&format!("{}: {}{note}\n", inert(&shelf.workspace), count(runs, "run")))?;
+            }
+            if self.dry_run {
+                continue;
+            }
+            // The evidence is written before anything is deleted, so that a kill cannot lose it.
+            evidence
+                .iter()
+                .filter(|stored| stored.entry.kind == Kind::Evidence)
+                .try_for_each(|stored| store.record_evidence(&shelf.workspace, stored))?;
+            let mut old = shelf.entries[..cut(shelf)]
+                .iter()
+                .filter(|entry| evidence.iter().all(|stored| stored.entry != **entry));
+            old.try_for_each(|entry| store.delete(&shelf.workspace, entry))?;
+            if self.all {
+                store.forget_lineage(&shelf.workspace)?;
+            }
+        }
+        output::print(&format!("{} {}\n", if self.dry_run { "Would drop" } else { "Dropped" }, count(dropped, "run")))?;
+        Ok(Exit::Clean)
+    }
+
+    fn cut(&self, shelf: &Shelf) -> usize {
+        let by_count = Window { last: Some(self.keep_last.unwrap_or(1).max(1)), since: None }.cut(shelf);
+        let by_age = self.older_than.map_or(usize::MAX, |since| Window { since: Some(since), last: None }.cut(shelf));
+        if self.all { shelf.entries.len() } else { by_count.min(by_age) }
+    }
+}

@@ -1,0 +1,106 @@
+use std::path::PathBuf;
+
+use chrono::{DateTime, Utc};
+
+use super::input::moment;
+use super::{Exit, Outcome, output};
+use crate::diagnosis::wording::count;
+use crate::project::{Project, ci};
+use crate::read::{self, DEFAULT_WORKSPACE, Recording};
+use crate::report::inert;
+use crate::snapshot::{Content, Snapshot};
+use crate::store::{Access, Batch, Kind, Store};
+
+/// Add plans, states and apply logs to the store, with their secrets sealed
+#[derive(clap::Args)]
+#[command(after_help = "\
+A pull request's plan is recorded only with --applied or with its apply log.
+
+Examples:
+  terraform show -json plan.bin | tfflap record -
+  tfflap record plan.json apply.jsonl --workspace prod/network
+  tfflap record --applied                 the latest recorded plan has been applied")]
+pub struct Record {
+    /// Files, `-`, or directories with one workspace each
+    #[arg(value_name = "FILE", required_unless_present = "applied")]
+    paths: Vec<PathBuf>,
+    /// A directory or an s3:// URL [default: .tfflap]
+    #[arg(long)]
+    store: Option<String>,
+    /// The workspace's name [default: the current directory's path in the repository]
+    #[arg(long, short, value_name = "NAME")]
+    workspace: Option<String>,
+    /// Each of these plans was applied. With no plan: the latest recorded one was
+    #[arg(long)]
+    applied: bool,
+    /// When snapshots that hold no time were made, as in a backfill of old states
+    #[arg(long, value_name = "WHEN", value_parser = moment)]
+    at: Option<DateTime<Utc>>,
+}
+
+impl Record {
+    pub(super) fn run(self) -> Outcome {
+        let project = Project::find()?;
+        let store = Store::open(&project.store(self.store.as_deref()), Access::Write)?;
+        let read::Reading { mut recordings, mut errors, mut warnings, .. } = read::read(&self.paths, &store.key);
+        if self.paths.is_empty() {
+            recordings.push(Recording { name: DEFAULT_WORKSPACE.to_owned(), snapshots: Vec::new() });
+        }
+        for recording in recordings {
+            match self.record(&project, &store, recording, &mut warnings) {
+                Ok(line) => output::print(&format!("{}\n", inert(&line)))?,
+                Err(error) => errors.push(error),
+            }
+        }
+        output::complain(&errors, &warnings);
+        Ok(Exit::of(&errors, false))
+    }
+
+    /// Returns what to tell the user.
+    fn record(
+        &self,
+        project: &Project,
+        store: &Store,
+        Recording { name, snapshots: given }: Recording,
+        warnings: &mut Vec<String>,
+    ) -> Result<String, String> {
+        let (workspace, directory) = match &self.workspace {
+            _ if name == DEFAULT_WORKSPACE => project
+                .one_target(None, self.workspace.as_deref())
+                .map(|target| (target.name, Some(target.directory)))?,
+            Some(prefix) => (format!("{prefix}/{name}"), None),
+            None => (name, None),
+        };
+        let is_plan = |snapshot: &Snapshot| matches!(snapshot.content, Content::Plan(_));
+        if ci::is_pull_request() && !self.applied && given.iter().all(is_plan) {
+            return Ok(format!(
+                "{workspace}: not recorded, as a pull request's plan is speculative. Check it with `tfflap analyze FILE --store STORE`"
+            ));
+        }
+        let (total, has_plan) = (given.len(), given.iter().any(is_plan));
+        let mut snapshots = Vec::new();
+        for snapshot in given {
+            let note = (self.applied && is_plan(&snapshot)).then(Snapshot::applied);
+            snapshots.push(Snapshot { time: snapshot.time.or(self.at), ..snapshot });
+            snapshots.extend(note);
+        }
+        if self.applied && !has_plan {
+            snapshots.push(Snapshot { time: self.at, ..Snapshot::applied() });
+            if store.shelf(&workspace)?.last(Kind::Plan).is_none() {
+                warnings.push(format!(
+                    "workspace {workspace} has no recorded plan that the apply could belong to. Check --workspace"
+                ));
+            }
+        }
+        let added = store.record(
+            Batch { workspace: workspace.clone(), directory, lineage: None, snapshots },
+            &ci::provenance(&project.root),
+            warnings,
+        )?;
+        Ok(match (added, total - added) {
+            (0, 0) => format!("{workspace}: noted an apply"),
+            (added, 0) => format!("{workspace}: recorded {}", count(added, "snapshot")),
+            (added, known) => format!("{workspace}: recorded {}; {known} already there", count(added, "snapshot")),
+        })
+    }
+}

@@ -1,0 +1,43 @@
+use super::input::Context;
+use super::{Exit, Outcome, output};
+use crate::diagnosis::finding::Verdict;
+use crate::job::repairs;
+use crate::project::ci;
+use crate::store::Access;
+
+/// Mark a clobbered finding as repaired. It returns if it happens again
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  tfflap repaired 7c1e9a")]
+pub struct Repaired {
+    /// The finding's id, or its start
+    #[arg(value_name = "FINDING-ID")]
+    id: String,
+    /// A directory or an s3:// URL [default: .tfflap]
+    #[arg(long)]
+    store: Option<String>,
+}
+
+impl Repaired {
+    pub(super) fn run(self) -> Outcome {
+        let context = Context::open(self.store.as_deref(), Some(Access::Read), &[])?;
+        let mut findings = context.gather(&context.shelves(&[])?)?.prepare(&context.catalog).findings();
+        findings.retain(|finding| finding.id.starts_with(&self.id));
+        match &findings[..] {
+            [finding] if finding.verdict == Verdict::Clobbered => {
+                repairs::mark(context.store()?, finding, ci::provenance(&context.project.root))?;
+                output::print(&format!(
+                    "{} is marked repaired. It returns if an apply is about to remove the same again.\n",
+                    finding.id
+                ))?;
+                Ok(Exit::Clean)
+            }
+            [finding] => Err(format!(
+                "{} is {}, which resolves by itself once the plans settle. To silence it, add an [[ignore]] to tfflap.toml",
+                finding.id, finding.verdict
+            )),
+            _ => Err(format!("{} findings start with {}. `tfflap analyze` lists them", findings.len(), self.id)),
+        }
+    }
+}

@@ -1,0 +1,206 @@
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use rayon::prelude::*;
+
+use super::Outcome;
+use super::gate::Gate;
+use super::input::{Context, is_selected};
+use super::output::Output;
+use super::planning::Planning;
+use crate::job::Gathered;
+use crate::job::coverage::{self, Health};
+use crate::project::{Project, Target, ci};
+use crate::read::KnownSecrets;
+use crate::runner::{self, Runner};
+use crate::snapshot::Snapshot;
+use crate::store::Batch;
+
+const JOBS: usize = 4;
+
+/// Plan each root module, record the plans and report: the nightly job
+#[derive(clap::Args)]
+#[command(after_help = "\
+It never applies and takes no state lock. In a pull request's job it records nothing.
+
+Examples:
+  tfflap scan --recursive infra/ --init --advance-baseline --fail-on new
+  tfflap scan --tool tofu --store s3://acme-tfflap/history -- -var-file=prod.tfvars")]
+pub struct Scan {
+    /// Root modules [default: those that tfflap.toml declares, or else the current directory]
+    #[arg(value_name = "DIR")]
+    directories: Vec<PathBuf>,
+    /// Find the root modules below each DIR
+    #[arg(long, short)]
+    recursive: bool,
+    /// Only this workspace (`*` matches anything); may be repeated
+    #[arg(long, short, value_name = "NAME")]
+    workspace: Vec<String>,
+    /// How many to plan at a time [default: 4]
+    #[arg(long, short, value_name = "N")]
+    jobs: Option<usize>,
+    /// Analyse the plans against the history without recording them, as for a pull request
+    #[arg(long)]
+    speculative: bool,
+    #[command(flatten)]
+    planning: Planning,
+    #[command(flatten)]
+    gate: Gate,
+    #[command(flatten)]
+    output: Output,
+}
+
+struct Planned {
+    snapshot: Snapshot,
+    lineage: Option<String>,
+    secrets: KnownSecrets,
+}
+
+impl Scan {
+    pub(super) fn run(self) -> Outcome {
+        let destinations = self.output.destinations()?;
+        let (context, runner, init) = self.planning.start()?;
+        let is_speculative = self.speculative || ci::is_pull_request();
+        self.gate.check(&context, is_speculative)?;
+        let (store, targets) = (context.store()?, self.targets(&context.project)?);
+        let shelves = targets.iter().map(|target| store.shelf(&target.name)).collect::<Result<Vec<_>, _>>()?;
+        let mut gathered = context.gather(&shelves)?;
+        gathered.secrets.spread(
+            gathered.strands.iter_mut().flat_map(|strand| &mut strand.stored).map(|stored| &mut stored.snapshot),
+        );
+        for (strand, target) in gathered.strands.iter_mut().zip(&targets) {
+            strand.source = context.project.source_of(target);
+        }
+        let planner = Planner {
+            runner: &runner,
+            secrets: &gathered.secrets.clone(),
+            jobs: self.jobs.or(context.project.settings.jobs).unwrap_or(JOBS).max(1),
+        };
+        let mut results = planner.plan_all(&targets.iter().collect::<Vec<_>>(), init)?;
+
+        // A plan made in the middle of someone's apply shows a problem that is not there, so it is replaced.
+        let doubted = newly_alarmed(&context, &gathered, &results);
+        let again: Vec<_> =
+            (0..targets.len()).filter(|at| results[*at].is_ok() && doubted.contains(&targets[*at].name)).collect();
+        for (at, result) in
+            again.iter().zip(planner.plan_all(&again.iter().map(|at| &targets[*at]).collect::<Vec<_>>(), false)?)
+        {
+            results[*at] = result;
+        }
+
+        let mut health = Vec::new();
+        for ((strand, target), result) in gathered.strands.iter_mut().zip(&targets).zip(results) {
+            let recorded = ci::provenance(&target.path);
+            let kept = result.and_then(|Planned { snapshot, lineage, secrets }| {
+                gathered.secrets.merge(secrets);
+                let batch = Batch {
+                    workspace: target.name.clone(),
+                    directory: Some(target.directory.clone()),
+                    lineage,
+                    snapshots: vec![snapshot.clone()],
+                };
+                if is_speculative || store.record(batch, &recorded, &mut gathered.warnings)? > 0 {
+                    strand.fresh.push(Snapshot { recorded: Some(Arc::new(recorded.clone())), ..snapshot });
+                }
+                Ok(())
+            });
+            health.push(if kept.is_ok() { Health::Planned } else { Health::Failed });
+            if let Err(error) = kept {
+                gathered.errors.push(format!("{}: {error}", target.name));
+                gathered
+                    .errors
+                    .extend((!is_speculative).then(|| store.record_failure(&target.name, &recorded).err()).flatten());
+            }
+        }
+        let mut report = context.report(&gathered.prepare(&context.catalog))?;
+        report.coverage = Some(coverage::tally(shelves.iter().zip(health)));
+        let is_whole = self.workspace.is_empty() && (self.recursive || self.directories.is_empty());
+        self.gate.finish(&context, report, is_whole, &destinations)
+    }
+
+    fn targets(&self, project: &Project) -> Result<Vec<Target>, String> {
+        let mut targets = if self.directories.is_empty() { project.declared()? } else { Vec::new() };
+        let here = (self.directories.is_empty() && (self.recursive || targets.is_empty())).then(|| PathBuf::from("."));
+        for directory in self.directories.iter().chain(&here) {
+            targets.extend(if self.recursive {
+                project.targets_below(directory)?
+            } else {
+                project.targets_in(directory)?
+            });
+        }
+        let mut names = BTreeSet::new();
+        targets.retain(|target| is_selected(&self.workspace, &target.name) && names.insert(target.name.clone()));
+        if targets.is_empty() {
+            Err("there is no root module to plan. Check DIR and --workspace".to_owned())
+        } else {
+            Ok(targets)
+        }
+    }
+}
+
+/// The workspaces in which these plans raise an alarm that the history alone does not.
+fn newly_alarmed(context: &Context, history: &Gathered, results: &[Result<Planned, String>]) -> BTreeSet<String> {
+    let alarms = |gathered: Gathered| {
+        gathered.prepare(&context.catalog).findings().into_iter().filter(|finding| finding.needs_action())
+    };
+    let mut with_plans = history.clone();
+    for (strand, result) in with_plans.strands.iter_mut().zip(results) {
+        strand.fresh.extend(result.iter().map(|planned| planned.snapshot.clone()));
+    }
+    let now: Vec<_> = alarms(with_plans).collect();
+    let before: BTreeSet<_> =
+        if now.is_empty() { BTreeSet::new() } else { alarms(history.clone()).map(|finding| finding.id).collect() };
+    now.into_iter()
+        .filter(|finding| !before.contains(&finding.id))
+        .flat_map(|finding| finding.roots)
+        .map(|root| root.workspace)
+        .collect()
+}
+
+struct Planner<'a> {
+    runner: &'a Runner,
+    secrets: &'a KnownSecrets,
+    jobs: usize,
+}
+
+impl Planner<'_> {
+    fn plan_all(&self, targets: &[&Target], init: bool) -> Result<Vec<Result<Planned, String>>, String> {
+        let style = ProgressStyle::with_template("planning {bar:30} {pos}/{len} {elapsed}")
+            .unwrap_or(ProgressStyle::default_bar());
+        let progress = ProgressBar::new(targets.len() as u64).with_style(style).with_finish(ProgressFinish::AndClear);
+        progress.enable_steady_tick(std::time::Duration::from_secs(1));
+        // Workspaces of one directory share its .terraform, so they take turns.
+        let mut by_directory: std::collections::BTreeMap<_, Vec<_>> = Default::default();
+        targets
+            .iter()
+            .enumerate()
+            .for_each(|(at, target)| by_directory.entry(&target.path).or_default().push((at, *target)));
+        let plan_each = |turns: Vec<(usize, &Target)>| {
+            turns
+                .into_iter()
+                .map(|(at, target)| (at, self.plan(target, init)))
+                .inspect(|_| progress.inc(1))
+                .collect::<Vec<_>>()
+        };
+        let threads =
+            rayon::ThreadPoolBuilder::new().num_threads(self.jobs).build().map_err(|error| error.to_string())?;
+        let mut results: Vec<_> =
+            threads.install(|| by_directory.into_values().par_bridge().flat_map_iter(plan_each).collect());
+        results.sort_by_key(|(at, _)| *at);
+        if runner::is_interrupted() {
+            Err("interrupted; nothing was recorded".to_owned())
+        } else {
+            Ok(results.into_iter().map(|(_, result)| result).collect())
+        }
+    }
+
+    fn plan(&self, target: &Target, init: bool) -> Result<Planned, String> {
+        let mut session = self.runner.session(target, self.secrets)?;
+        if init {
+            session.init()?;
+        }
+        Ok(Planned { snapshot: session.plan()?, lineage: session.lineage(), secrets: session.secrets })
+    }
+}

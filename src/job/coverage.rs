@@ -1,0 +1,45 @@
+//! Which workspaces have a recent plan, so that silence never means that the job is broken.
+
+use std::time::Duration;
+
+use chrono::Utc;
+
+use crate::report::standing::{Coverage, Unplanned};
+use crate::store::{Kind, Shelf};
+
+/// Lets one night fail, or start late, before a workspace is stale.
+const STALE_AFTER: Duration = Duration::from_secs(48 * 3600);
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Health {
+    Planned,
+    Failed,
+    Stale,
+}
+
+pub fn health(shelf: &Shelf, stale_after: Option<Duration>) -> Health {
+    let plan = shelf.last(Kind::Plan);
+    let age = plan.map(|plan| (Utc::now() - plan.time).to_std().unwrap_or_default());
+    match age {
+        _ if shelf.last(Kind::Failure) > plan => Health::Failed,
+        Some(age) if age <= stale_after.unwrap_or(STALE_AFTER) => Health::Planned,
+        _ => Health::Stale,
+    }
+}
+
+pub fn tally<'a>(workspaces: impl IntoIterator<Item = (&'a Shelf, Health)>) -> Coverage {
+    let mut coverage = Coverage::default();
+    for (shelf, health) in workspaces {
+        let unplanned = Unplanned {
+            workspace: shelf.workspace.clone(),
+            last_planned: shelf.last(Kind::Plan).map(|plan| plan.time),
+        };
+        coverage.total += 1;
+        match health {
+            Health::Planned => coverage.planned += 1,
+            Health::Failed => coverage.failed.push(unplanned),
+            Health::Stale => coverage.stale.push(unplanned),
+        }
+    }
+    coverage
+}

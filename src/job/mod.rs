@@ -1,0 +1,11 @@
+//! What makes a job that people leave switched on: history from a store, baselines, ignores and notices.
+
+mod analysis;
+pub mod baseline;
+pub mod coverage;
+pub mod ignore;
+pub mod repairs;
+pub mod webhook;
+pub mod window;
+
+pub use analysis::{Analysis, Gathered, Strand};

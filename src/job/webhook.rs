@@ -1,0 +1,82 @@
+//! A Slack-compatible message. The URL is a secret, so no error of the HTTP client is passed on.
+
+use std::time::Duration;
+
+use serde_json::{Value as Json, json};
+
+use super::baseline::News;
+use crate::diagnosis::wording::{count, shorten};
+use crate::report::standing::Alarm;
+use crate::report::{Report, inert};
+
+const VARIABLE: &str = "TFFLAP_WEBHOOK_URL";
+const TRIES: u32 = 3;
+const TIME_LIMIT: Duration = Duration::from_secs(10);
+/// Slack takes 50 blocks of 3,000 characters each, and escaping can make five characters of one.
+const MOST_ITEMS: usize = 20;
+const LONGEST_ITEM: usize = 500;
+
+/// Sends nothing if there is no news or no URL.
+pub fn announce(news: &News, report: &Report) -> Result<(), String> {
+    let url = std::env::var(VARIABLE).unwrap_or_default();
+    if url.trim().is_empty() || news.new.len() + news.resolved.len() + news.unplanned.len() == 0 {
+        return Ok(());
+    }
+    send(url.trim(), &message(news, report))
+        .map_err(|cause| format!("the message to {VARIABLE} was not sent: {cause}. The next run will send it"))
+}
+
+fn message(news: &News, report: &Report) -> Json {
+    let item = |word: &str, alarm: &Alarm| {
+        format!("{word} · {} · {} · {}: {}", alarm.verdict, alarm.id, alarm.workspaces.join(", "), alarm.title)
+    };
+    let mut items: Vec<String> = news.new.iter().map(|alarm| item("NEW", alarm)).collect();
+    items.extend(
+        news.unplanned.iter().map(|workspace| format!("NOT PLANNED · {workspace} has failed or has no recent plan")),
+    );
+    items.extend(news.resolved.iter().map(|alarm| item("RESOLVED", alarm)));
+    if items.len() > MOST_ITEMS {
+        let more = items.split_off(MOST_ITEMS).len();
+        items.push(format!("and {more} more"));
+    }
+    let summary = format!(
+        "tfflap: {} new, {} resolved, {} not planned",
+        news.new.len(),
+        news.resolved.len(),
+        count(news.unplanned.len(), "workspace")
+    );
+    // Plain text takes no markup and notifies nobody.
+    let block = |text: &String| {
+        let text = shorten(&inert(text), LONGEST_ITEM).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+        json!({"type": "section", "text": {"type": "plain_text", "text": text, "emoji": false}})
+    };
+    let blocks: Vec<_> = [&summary].into_iter().chain(&items).chain(report.standing().first()).map(block).collect();
+    json!({"text": summary, "blocks": blocks})
+}
+
+fn send(url: &str, message: &Json) -> Result<(), String> {
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let client = reqwest::blocking::Client::builder()
+        .timeout(TIME_LIMIT)
+        .redirect(reqwest::redirect::Policy::none())
+        .build()
+        .map_err(|_| "TLS cannot be set up")?;
+    let mut attempt = 1;
+    loop {
+        let answer = client.post(url).header("content-type", "application/json").body(message.to_string()).send();
+        let asked =
+            answer.as_ref().ok().and_then(|answer| answer.headers().get("retry-after")?.to_str().ok()?.parse().ok());
+        let cause = match answer.map(|answer| answer.status()) {
+            Ok(status) if status.is_success() => return Ok(()),
+            Ok(status) if status.is_server_error() || status.as_u16() == 429 => format!("the server answered {status}"),
+            Ok(status) => return Err(format!("the server answered {status}")),
+            Err(error) if error.is_builder() => return Err("it is not a URL".to_owned()),
+            Err(error) => if error.is_timeout() { "it timed out" } else { "the server cannot be reached" }.to_owned(),
+        };
+        if attempt == TRIES {
+            return Err(cause);
+        }
+        std::thread::sleep(asked.map_or(Duration::from_millis(500) * attempt, Duration::from_secs).min(TIME_LIMIT));
+        attempt += 1;
+    }
+}

@@ -1,0 +1,43 @@
+//! Tells root modules from the modules that they call.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use walkdir::WalkDir;
+
+use crate::source::{self, Outline};
+
+/// A module under one of these is taken for a library unless it has a backend.
+const LIBRARIES: [&str; 5] = ["modules", "examples", "test", "tests", "fixtures"];
+
+pub fn find(top: &Path) -> Vec<PathBuf> {
+    let is_visible =
+        |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
+    let entries = WalkDir::new(top)
+        .sort_by_file_name()
+        .into_iter()
+        .filter_entry(|entry| entry.file_type().is_dir() && is_visible(entry));
+    let folders: Vec<PathBuf> = entries.flatten().map(walkdir::DirEntry::into_path).collect();
+    let with_terragrunt: Vec<_> = folders.iter().filter(|folder| folder.join("terragrunt.hcl").is_file()).collect();
+    // One with others below it only holds what they share.
+    let is_unit = |folder: &PathBuf| with_terragrunt.iter().filter(|other| other.starts_with(folder)).eq([&folder]);
+    let outlines: Vec<Option<Outline>> = folders.iter().map(|folder| source::outline(folder)).collect();
+    let calls = folders.iter().zip(&outlines).flat_map(|(folder, outline)| {
+        outline.iter().flat_map(|outline| &outline.local_calls).map(move |call| folder.join(call))
+    });
+    let called: BTreeSet<_> = calls.filter_map(|path| dunce::canonicalize(path).ok()).collect();
+    let is_root = |folder: &PathBuf, outline: &Outline| {
+        let has_state = outline.has_backend || folder.join("terraform.tfstate").exists();
+        has_state || (with_terragrunt.is_empty() && !called.contains(folder) && !is_library(top, folder))
+    };
+    let found = folders.iter().zip(&outlines).filter(|(folder, outline)| {
+        is_unit(folder) || outline.as_ref().is_some_and(|outline| is_root(folder, outline))
+    });
+    found.map(|(folder, _)| folder.clone()).collect()
+}
+
+fn is_library(top: &Path, folder: &Path) -> bool {
+    folder
+        .strip_prefix(top)
+        .is_ok_and(|relative| relative.iter().any(|part| LIBRARIES.iter().any(|name| part == *name)))
+}

@@ -1,0 +1,28 @@
+//! Terraform's own error message, without what may be a secret.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::read::KnownSecrets;
+use crate::snapshot::looks::pattern;
+
+const MOST_LINES: usize = 30;
+const HIDDEN: &str = "(sensitive)";
+
+/// `given` are the values of variables and credentials that were passed to Terraform.
+pub fn scrub(output: &str, secrets: &KnownSecrets, given: &[String]) -> String {
+    // A diagnostic quotes its source line, and the values in it.
+    static QUOTATION: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[│ ]*[0-9]+: |^[│ ]+(├|[a-z][^ ]* is .+$)"));
+    let mut text = anstream::adapter::strip_str(output).to_string();
+    for value in given.iter().filter(|value| value.len() >= 6) {
+        text = text.replace(value, HIDDEN);
+    }
+    let lines: Vec<&str> = text.lines().filter(|line| !line.trim().is_empty() && !QUOTATION.is_match(line)).collect();
+    let start = lines.iter().position(|line| line.contains("Error")).unwrap_or(lines.len().saturating_sub(MOST_LINES));
+    let hide = |line: &&str| {
+        let words: Vec<_> = line.split(' ').map(|word| if secrets.covers(word) { HIDDEN } else { word }).collect();
+        Some(words.join(" ")).filter(|line| !secrets.covers(line)).unwrap_or(HIDDEN.to_owned())
+    };
+    lines[start..].iter().take(MOST_LINES).map(hide).collect::<Vec<_>>().join("\n")
+}

@@ -1,0 +1,148 @@
+//! Whole objects in a directory or in S3. A write is all or nothing, and durable once it returns.
+
+use std::path::{Path as FilePath, PathBuf};
+use std::time::Duration;
+
+use futures_util::{StreamExt, TryStreamExt, stream};
+use object_store::aws::AmazonS3Builder;
+use object_store::local::LocalFileSystem;
+use object_store::path::Path;
+use object_store::{Error, ObjectStore, ObjectStoreExt, PutMode, RetryConfig};
+
+use super::Access;
+
+const AT_ONCE: usize = 16;
+
+pub struct Backend {
+    location: String,
+    directory: Option<PathBuf>,
+    /// Within the bucket. Empty, or ends with a slash.
+    prefix: String,
+    objects: Box<dyn ObjectStore>,
+    runtime: tokio::runtime::Runtime,
+}
+
+impl Backend {
+    pub fn open(location: &str, access: Access) -> Result<Self, String> {
+        let failed = |error: &dyn std::fmt::Display| format!("{location}: the store cannot be opened: {error}");
+        let (objects, prefix, directory): (Box<dyn ObjectStore>, _, _) = match location.split_once("://") {
+            Some(("s3", rest)) => {
+                let (bucket, prefix) = rest.split_once('/').unwrap_or((rest, ""));
+                let prefix = prefix.split('/').filter(|part| !part.is_empty()).map(|part| format!("{part}/")).collect();
+                (Box::new(s3(bucket)?.build().map_err(|error| failed(&error))?), prefix, None)
+            }
+            Some(_) => return Err(failed(&"only a directory or an s3:// URL can be a store")),
+            None => {
+                let directory = PathBuf::from(location);
+                match access {
+                    Access::Write => prepare(&directory).map_err(|error| failed(&error))?,
+                    Access::Read if !directory.is_dir() => {
+                        return Err(format!(
+                            "{location}: there is no store here. Give plans as PATH, or start a store with `tfflap record` or `tfflap scan`"
+                        ));
+                    }
+                    Access::Read => {}
+                }
+                let files = LocalFileSystem::new_with_prefix(&directory).map_err(|error| failed(&error))?;
+                (Box::new(files.with_fsync(true)), String::new(), Some(directory))
+            }
+        };
+        let runtime =
+            tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(|error| failed(&error))?;
+        Ok(Self { location: location.trim_end_matches('/').to_owned(), directory, prefix, objects, runtime })
+    }
+
+    pub fn directory(&self) -> Option<&FilePath> {
+        self.directory.as_deref()
+    }
+
+    pub fn label(&self, path: &str) -> String {
+        format!("{}/{path}", self.location)
+    }
+
+    fn full(&self, path: &str) -> Result<Path, Error> {
+        Ok(Path::parse(format!("{}{path}", self.prefix))?)
+    }
+
+    fn failed(&self, path: &str, verb: &str, error: &Error) -> String {
+        format!("{}: cannot be {verb}: {error}", self.label(path))
+    }
+
+    /// Every object below a folder, in name order.
+    pub fn list(&self, folder: &str) -> Result<Vec<String>, String> {
+        let listing =
+            self.runtime.block_on(async { self.objects.list(Some(&self.full(folder)?)).try_collect::<Vec<_>>().await });
+        let listing = listing.map_err(|error| self.failed(folder, "listed", &error))?;
+        let relative = listing.iter().filter_map(|object| object.location.as_ref().strip_prefix(&self.prefix));
+        let mut paths: Vec<String> = relative.filter(|path| !path.contains("/.")).map(str::to_owned).collect();
+        paths.sort();
+        Ok(paths)
+    }
+
+    /// `None` for an object that is not there, as after another job has pruned it.
+    pub fn get_all(&self, paths: &[String]) -> Vec<Result<Option<Vec<u8>>, String>> {
+        let get = async |path: &String| match async { self.objects.get(&self.full(path)?).await?.bytes().await }.await {
+            Ok(bytes) => Ok(Some(bytes.into())),
+            Err(Error::NotFound { .. }) => Ok(None),
+            Err(error) => Err(self.failed(path, "read", &error)),
+        };
+        self.runtime.block_on(stream::iter(paths).map(|path| get(path)).buffered(AT_ONCE).collect())
+    }
+
+    pub fn put(&self, path: &str, bytes: Vec<u8>) -> Result<(), String> {
+        self.put_as(path, bytes, PutMode::Overwrite)
+    }
+
+    /// Leaves an object that is already there as it is.
+    pub fn put_first(&self, path: &str, bytes: Vec<u8>) -> Result<(), String> {
+        self.put_as(path, bytes, PutMode::Create)
+    }
+
+    fn put_as(&self, path: &str, bytes: Vec<u8>, mode: PutMode) -> Result<(), String> {
+        match self.runtime.block_on(async { self.objects.put_opts(&self.full(path)?, bytes.into(), mode.into()).await })
+        {
+            Ok(_) | Err(Error::AlreadyExists { .. }) => Ok(()),
+            Err(error) => Err(self.failed(path, "written", &error)),
+        }
+    }
+
+    pub fn delete(&self, path: &str) -> Result<(), String> {
+        match self.runtime.block_on(async { self.objects.delete(&self.full(path)?).await }) {
+            Ok(()) | Err(Error::NotFound { .. }) => Ok(()),
+            Err(error) => Err(self.failed(path, "deleted", &error)),
+        }
+    }
+}
+
+/// Makes the directory, and has git ignore it unless it is one that already holds other things.
+fn prepare(directory: &FilePath) -> std::io::Result<()> {
+    std::fs::create_dir_all(directory)?;
+    let is_ours =
+        |name: &str| ["runs", "baselines", "repairs", "lineages", "key"].contains(&name) || name.starts_with(".tmp");
+    if std::fs::read_dir(directory)?.flatten().all(|entry| is_ours(&entry.file_name().to_string_lossy())) {
+        super::keys::write_once(&directory.join(".gitignore"), b"*\n")?;
+    }
+    Ok(())
+}
+
+fn s3(bucket: &str) -> Result<AmazonS3Builder, String> {
+    let variable = |name: &str| std::env::var(name).unwrap_or_default();
+    let sources = [
+        "AWS_ACCESS_KEY_ID",
+        "AWS_WEB_IDENTITY_TOKEN_FILE",
+        "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI",
+        "AWS_CONTAINER_CREDENTIALS_FULL_URI",
+    ];
+    // object_store would ask the instance metadata service, whatever this variable says.
+    if variable("AWS_EC2_METADATA_DISABLED").eq_ignore_ascii_case("true")
+        && sources.iter().all(|name| variable(name).is_empty())
+    {
+        return Err("the environment has no AWS credentials. For a profile, run `eval \"$(aws configure export-credentials --format env)\"`".to_owned());
+    }
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let is_plain = ["AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT"]
+        .iter()
+        .any(|name| variable(name).starts_with("http://"));
+    let retry = RetryConfig { max_retries: 5, retry_timeout: Duration::from_secs(60), ..RetryConfig::default() };
+    Ok(AmazonS3Builder::from_env().with_bucket_name(bucket).with_allow_http(is_plain).with_retry(retry))
+}

@@ -1,0 +1,142 @@
+//! The names of a workspace's objects, which give their order and kind without reading them.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use chrono::{DateTime, NaiveDateTime, Utc};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+
+use super::Store;
+
+const RUNS: &str = "runs";
+const TIME: &str = "%Y%m%dT%H%M%SZ";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kind {
+    Plan,
+    Log,
+    State,
+    Applied,
+    /// What pruning has kept of a plan for the sake of a `clobbered` finding.
+    Evidence,
+    /// A scan could not plan the workspace.
+    Failure,
+}
+
+const KINDS: [(Kind, &str); 6] = [
+    (Kind::Plan, "plan"),
+    (Kind::Log, "log"),
+    (Kind::State, "state"),
+    (Kind::Applied, "applied"),
+    (Kind::Evidence, "evidence"),
+    (Kind::Failure, "failure"),
+];
+
+impl fmt::Display for Kind {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        KINDS.iter().filter(|(kind, _)| kind == self).try_for_each(|(_, word)| out.pad(word))
+    }
+}
+
+/// Ordered as the history is.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Entry {
+    /// When the snapshot was made, to the second.
+    pub time: DateTime<Utc>,
+    /// When it was recorded, in microseconds, which orders those of one second.
+    pub sequence: i64,
+    pub kind: Kind,
+    pub digest: String,
+}
+
+/// One workspace's entries, oldest first.
+#[derive(Clone)]
+pub struct Shelf {
+    pub workspace: String,
+    pub entries: Vec<Entry>,
+}
+
+impl Entry {
+    pub(super) fn path(&self, workspace: &str) -> String {
+        format!(
+            "{}/{}-{:017}-{}-{}",
+            path(&[RUNS, workspace]),
+            self.time.format(TIME),
+            self.sequence,
+            self.kind,
+            self.digest
+        )
+    }
+
+    fn parse(name: &str) -> Option<Self> {
+        let [time, sequence, kind, digest] = name.split('-').collect::<Vec<_>>()[..] else { return None };
+        let (kind, _) = KINDS.into_iter().find(|(_, word)| *word == kind)?;
+        let time = NaiveDateTime::parse_from_str(time, TIME).ok()?.and_utc();
+        Some(Self { time, sequence: sequence.parse().ok()?, kind, digest: digest.to_owned() })
+    }
+}
+
+impl Shelf {
+    /// The position at which each run starts: at a plan, or at a second log or state in a row.
+    pub fn run_starts(&self) -> Vec<usize> {
+        let (mut starts, mut kinds) = (Vec::new(), Vec::new());
+        for (at, entry) in self
+            .entries
+            .iter()
+            .enumerate()
+            .filter(|(_, entry)| matches!(entry.kind, Kind::Plan | Kind::Log | Kind::State))
+        {
+            if starts.is_empty() || entry.kind == Kind::Plan || kinds.contains(&entry.kind) {
+                starts.push(at);
+                kinds.clear();
+            }
+            kinds.push(entry.kind);
+        }
+        starts
+    }
+
+    pub fn last(&self, kind: Kind) -> Option<&Entry> {
+        self.entries.iter().rev().find(|entry| entry.kind == kind)
+    }
+}
+
+impl Store {
+    /// Every workspace, by name.
+    pub fn shelves(&self) -> Result<Vec<Shelf>, String> {
+        self.shelves_in(RUNS)
+    }
+
+    pub fn shelf(&self, workspace: &str) -> Result<Shelf, String> {
+        let found = self.shelves_in(&path(&[RUNS, workspace]))?.pop();
+        Ok(found.unwrap_or_else(|| Shelf { workspace: workspace.to_owned(), entries: Vec::new() }))
+    }
+
+    fn shelves_in(&self, folder: &str) -> Result<Vec<Shelf>, String> {
+        let mut by_name: BTreeMap<String, Vec<Entry>> = BTreeMap::new();
+        for path in self.backend.list(folder)? {
+            if let [_, workspace, name] = path.split('/').collect::<Vec<_>>()[..]
+                && let Some(entry) = Entry::parse(name)
+            {
+                by_name.entry(unescape(workspace)).or_default().push(entry);
+            }
+        }
+        let mut shelves: Vec<_> =
+            by_name.into_iter().map(|(workspace, entries)| Shelf { workspace, entries }).collect();
+        shelves.sort_by(|a, b| natord::compare(&a.workspace, &b.workspace));
+        Ok(shelves)
+    }
+
+    pub fn delete(&self, workspace: &str, entry: &Entry) -> Result<(), String> {
+        self.backend.delete(&entry.path(workspace))
+    }
+}
+
+/// Any name becomes one segment, which cannot lead out of the store.
+pub fn path(names: &[&str]) -> String {
+    const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_');
+    names.iter().map(|name| utf8_percent_encode(name, ESCAPED).to_string()).collect::<Vec<_>>().join("/")
+}
+
+pub fn unescape(segment: &str) -> String {
+    percent_decode_str(segment).decode_utf8_lossy().into_owned()
+}

@@ -1,0 +1,61 @@
+//! Reads workspaces' objects back into snapshots.
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use serde_json::value::RawValue;
+
+use super::envelope::{self, Fault};
+use super::wire::{Decoder, Object};
+use super::{Entry, Kind, Shelf, Store};
+use crate::snapshot::Snapshot;
+
+/// How many objects are held compressed at a time.
+const FETCHED_TOGETHER: usize = 64;
+
+#[derive(Clone)]
+pub struct Stored {
+    pub entry: Entry,
+    pub snapshot: Snapshot,
+    pub directory: Option<String>,
+    pub key_id: u32,
+}
+
+impl Store {
+    /// The snapshots of each shelf. A damaged object is named in `errors`; a newer format is refused.
+    pub fn load(&self, shelves: &[Shelf], errors: &mut Vec<String>) -> Result<Vec<Vec<Stored>>, String> {
+        let mut wanted: Vec<(usize, &Entry)> = shelves
+            .iter()
+            .enumerate()
+            .flat_map(|(at, shelf)| shelf.entries.iter().map(move |entry| (at, entry)))
+            .collect();
+        wanted.retain(|(_, entry)| entry.kind != Kind::Failure);
+        // Two jobs may record one snapshot at the same moment, and a prune may be cut short after its first step.
+        wanted.dedup_by(|(b_shelf, b), (a_shelf, a)| a_shelf == b_shelf && a.digest == b.digest);
+        let (decoder, mut loaded) = (Decoder::default(), vec![Vec::new(); shelves.len()]);
+        for chunk in wanted.chunks(FETCHED_TOGETHER) {
+            let paths: Vec<_> = chunk.iter().map(|(at, entry)| entry.path(&shelves[*at].workspace)).collect();
+            let labels: Vec<_> = paths.iter().map(|path| self.backend.label(path)).collect();
+            let fetched = self.backend.get_all(&paths).into_iter().collect::<Result<Vec<_>, _>>()?;
+            let decode = |((bytes, label), (_, entry)): ((&Option<Vec<u8>>, &String), &(usize, &Entry))| {
+                bytes.as_ref().map_or(Ok(None), |bytes| decode(&decoder, bytes, label, entry))
+            };
+            let decoded: Vec<_> = fetched.par_iter().zip(&labels).zip(chunk).map(decode).collect();
+            for ((result, label), (at, _)) in decoded.into_iter().zip(&labels).zip(chunk) {
+                match result {
+                    Ok(stored) => loaded[*at].extend(stored),
+                    Err(fault @ Fault::Damaged) => errors.push(format!("{label}: {fault}")),
+                    Err(fault @ Fault::Newer(_)) => return Err(format!("{label}: {fault}")),
+                }
+            }
+        }
+        Ok(loaded)
+    }
+}
+
+fn decode(decoder: &Decoder, bytes: &[u8], label: &str, entry: &Entry) -> Result<Option<Stored>, Fault> {
+    let json = envelope::open(bytes)?;
+    let Object { time, recorded, directory, key_id, body } = serde_json::from_slice::<Object<&RawValue>>(&json)?;
+    let snapshot = |content| Snapshot { label: label.to_owned(), time, content, recorded: Some(Arc::new(recorded)) };
+    Ok(decoder.decode(body)?.map(snapshot).map(|snapshot| Stored { entry: entry.clone(), snapshot, directory, key_id }))
+}

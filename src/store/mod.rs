@@ -1,0 +1,65 @@
+//! A history that is safe to keep: sealed snapshots as immutable objects, in a directory or in S3.
+//! docs/store.md describes the layout and the format.
+
+mod backend;
+mod envelope;
+mod keys;
+mod listing;
+mod loading;
+mod recording;
+mod rekey;
+mod wire;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::snapshot::DigestKey;
+use backend::Backend;
+
+pub use listing::{Entry, Kind, Shelf};
+pub use loading::Stored;
+pub use recording::Batch;
+pub use rekey::bridge;
+
+pub struct Store {
+    backend: Backend,
+    pub key: DigestKey,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Access {
+    Read,
+    /// Makes a local store, and its key, if there is none.
+    Write,
+}
+
+impl Store {
+    /// `location` is a directory or an `s3://` URL.
+    pub fn open(location: &str, access: Access) -> Result<Self, String> {
+        let backend = Backend::open(location, access)?;
+        Ok(Self { key: keys::find(backend.directory(), access)?, backend })
+    }
+
+    /// The small documents kept beside the runs, such as baselines, each with its name.
+    pub fn notes<T: DeserializeOwned>(
+        &self,
+        folder: &[&str],
+        errors: &mut Vec<String>,
+    ) -> Result<Vec<(String, T)>, String> {
+        let paths = self.backend.list(&listing::path(folder))?;
+        let mut notes = Vec::new();
+        for (path, bytes) in paths.iter().zip(self.backend.get_all(&paths)) {
+            let Some(bytes) = bytes? else { continue };
+            match envelope::open(&bytes).and_then(|json| Ok(serde_json::from_slice(&json)?)) {
+                Ok(note) => notes.push((listing::unescape(path.rsplit('/').next().unwrap_or(path)), note)),
+                Err(fault) => errors.push(format!("{}: {fault}", self.backend.label(path))),
+            }
+        }
+        Ok(notes)
+    }
+
+    /// Replaces a note at one stroke.
+    pub fn write_note(&self, path: &[&str], note: &impl Serialize) -> Result<(), String> {
+        self.backend.put(&listing::path(path), envelope::close(note)?)
+    }
+}

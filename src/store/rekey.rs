@@ -1,0 +1,112 @@
+//! Digests made under different keys cannot be compared. Where the key changes, each secret is taken to be the
+//! one that next stands in its place, so that a new key never reads as a new secret.
+
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+
+use crate::snapshot::{Address, Content, Name, Rewriter, Sealed, Snapshot, Value};
+
+pub fn warning(workspace: &str) -> String {
+    format!(
+        "workspace {workspace}: some runs were recorded under another key. Secrets are taken as unchanged where the key changes, \
+         so a secret that changed just then is missed. Give every job the same TFFLAP_KEY"
+    )
+}
+
+/// `key_ids` has the key of each snapshot. Returns a warning if any is not `current`.
+pub fn bridge(workspace: &str, snapshots: &mut [Snapshot], key_ids: &[u32], current: u32) -> Option<String> {
+    let newest = *key_ids.last()?;
+    if key_ids.iter().any(|key_id| *key_id != newest) {
+        let (mut bridge, mut rewriter) = (Bridge::default(), Rewriter::default());
+        for (snapshot, key_id) in snapshots.iter_mut().zip(key_ids).rev() {
+            if *key_id != newest {
+                bridge.carry(snapshot, &mut rewriter);
+            }
+            bridge.remember(snapshot);
+        }
+    }
+    key_ids.iter().any(|key_id| *key_id != current).then(|| warning(workspace))
+}
+
+#[derive(Default)]
+struct Bridge {
+    /// The wanted and the live value that each instance has next.
+    objects: HashMap<Arc<Address>, [Value; 2]>,
+    variables: HashMap<String, Sealed>,
+    secrets: HashMap<Sealed, Arc<Sealed>>,
+    taken: HashSet<(u32, u128)>,
+    keys: HashMap<Name, Name>,
+}
+
+fn objects(snapshot: &Snapshot) -> Vec<(Arc<Address>, [Value; 2])> {
+    match &snapshot.content {
+        Content::Plan(plan) => {
+            let read = plan.prior.iter().map(|each| (each.address.clone(), [each.value.clone(), each.value.clone()]));
+            read.filter(|(address, _)| !address.managed)
+                .chain(
+                    plan.changes.iter().map(|each| (each.address.clone(), [each.after.clone(), each.before.clone()])),
+                )
+                .collect()
+        }
+        Content::State(state) => state
+            .resources
+            .iter()
+            .map(|each| (each.address.clone(), [each.value.clone(), each.value.clone()]))
+            .collect(),
+        Content::Log(_) | Content::Applied => Vec::new(),
+    }
+}
+
+impl Bridge {
+    fn remember(&mut self, snapshot: &Snapshot) {
+        self.objects.extend(objects(snapshot));
+        if let Content::Plan(plan) = &snapshot.content {
+            self.variables.extend(plan.context.variables.clone());
+        }
+    }
+
+    fn carry(&mut self, snapshot: &mut Snapshot, rewriter: &mut Rewriter) {
+        for (address, sides) in objects(snapshot) {
+            let later = self.objects.get(&address).cloned().unwrap_or_default();
+            sides.iter().zip(&later).for_each(|(old, new)| self.pair(old, new));
+        }
+        let mut secret = |leaf: &Value| {
+            if let Value::Secret(sealed) = leaf { self.secrets.get(sealed).cloned().map(Value::Secret) } else { None }
+        };
+        rewriter.rewrite(snapshot, |_, value| value.map_leaves(&mut secret, &|name| self.keys.get(name).cloned()));
+        if let Content::Plan(plan) = &mut snapshot.content {
+            for (name, sealed) in &mut plan.context.variables {
+                *sealed = self.variables.get(name).unwrap_or(sealed).clone();
+            }
+        }
+    }
+
+    fn pair(&mut self, old: &Value, new: &Value) {
+        match (old, new) {
+            // Two secrets that differed must go on differing.
+            (Value::Secret(old), Value::Secret(new))
+                if !self.secrets.contains_key(old) && self.taken.insert((old.key_id, new.exact)) =>
+            {
+                self.secrets.insert(Sealed::clone(old), new.clone());
+            }
+            (Value::List(old), Value::List(new)) => {
+                old.iter().zip(new.iter()).for_each(|(old, new)| self.pair(old, new))
+            }
+            (Value::Map(entries), Value::Map(others)) => {
+                // Sealed keys sort first, so they are paired by position.
+                for (at, (name, value)) in entries.iter().enumerate() {
+                    let twin = others
+                        .get(at)
+                        .map(|(other, _)| other)
+                        .filter(|other| [name, other].iter().all(|key| key.starts_with(Value::SEALED_KEY)));
+                    let name = twin
+                        .map_or(name, |twin| &*self.keys.entry(name.clone()).or_insert_with(|| twin.clone()))
+                        .clone();
+                    self.pair(value, new.get(&name));
+                }
+            }
+            _ => {}
+        }
+    }
+}
