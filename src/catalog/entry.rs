@@ -69,8 +69,13 @@ pub struct Collection {
     #[serde(default)]
     pub global: bool,
     #[serde(default)]
+    pub global_with: Vec<String>,
+    #[serde(default)]
     pub unset: Unset,
     pub listed: Option<Listed>,
+    /// Either side may give a numeric id where the other gives a name.
+    #[serde(default)]
+    pub listed_by_id_or_name: bool,
     #[serde(default)]
     pub blind: bool,
     pub member_blind_when: Option<Condition>,
@@ -119,7 +124,13 @@ impl Collection {
     }
 
     pub fn joins(&self) -> Joins<'_> {
-        Joins { named: &self.join, rest_except: self.join_rest_except.as_deref(), global: self.global, skipped: None }
+        Joins {
+            named: &self.join,
+            rest_except: self.join_rest_except.as_deref(),
+            global: self.global,
+            global_with: &self.global_with,
+            skipped: None,
+        }
     }
 
     /// Whether the owner lists the member too, or may turn out to once its values are known.
@@ -138,7 +149,23 @@ impl Collection {
         }
         let Some(listed) = &self.listed else { return false };
         let (list, names) = (at(owner.value, &listed.owner), at(member.value, &listed.member));
-        list.has_unknown() || (!names.is_blank() && names.elements().iter().all(|name| holds(&list, name)))
+        let is_id = |value: &Value| value.scalar_text().is_none_or(|text| text.parse::<u64>().is_ok());
+        let in_another_form =
+            |name: &Value| self.listed_by_id_or_name && list.elements().iter().any(|each| is_id(each) != is_id(name));
+        list.has_unknown()
+            || (!names.is_blank() && names.elements().iter().all(|name| holds(&list, name) || in_another_form(name)))
+    }
+
+    /// Whether one path of `ignore_changes` covers the owner's attribute, or just the member's key within it.
+    pub fn is_ignored(&self, ignored: &[String], attribute: &str, member: &Value) -> bool {
+        let is_the_members = |key: &String| {
+            self.listed
+                .as_ref()
+                .map(|listed| at(member, &listed.member))
+                .is_some_and(|name| name.text().is_none_or(|name| name == key))
+        };
+        ignored.iter().zip(attribute.split('.')).all(|(a, b)| a == b)
+            && ignored.get(attribute.split('.').count()).is_none_or(is_the_members)
     }
 
     pub fn is_blind(&self, member: &Value) -> bool {
@@ -157,6 +184,8 @@ pub struct Singleton {
     #[serde(default)]
     pub global: bool,
     #[serde(default)]
+    pub global_with: Vec<String>,
+    #[serde(default)]
     pub attributes: Vec<String>,
     #[serde(default)]
     pub cause: SingletonCause,
@@ -166,6 +195,9 @@ pub struct Singleton {
     pub unless: Condition,
     #[serde(default)]
     pub when_either: Condition,
+    /// A resource that does not meet `when_either` only adds to what is there.
+    #[serde(default)]
+    pub others_add: bool,
     pub overlap: Option<String>,
     pub covers: Option<Covers>,
     why: String,
@@ -182,7 +214,7 @@ pub enum SingletonCause {
     SharedOwnership,
 }
 
-/// A value of a join attribute that includes all others. A resource that has it never reads back.
+/// A flag, or a value of a join attribute, that includes all others. A resource that has it never reads back.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Covers {
@@ -211,13 +243,25 @@ impl Singleton {
     /// Without the join that one covering value can satisfy.
     pub fn joins(&self) -> Joins<'_> {
         let skipped = self.covers.as_ref().map(|covers| &*covers.attribute);
-        Joins { named: &self.join, rest_except: self.join_rest_except.as_deref(), global: self.global, skipped }
+        Joins {
+            named: &self.join,
+            rest_except: self.join_rest_except.as_deref(),
+            global: self.global,
+            global_with: &self.global_with,
+            skipped,
+        }
     }
 
     pub fn is_blind(&self, resource: &Value) -> bool {
         self.covers.as_ref().is_some_and(|covers| {
-            at(resource, &covers.attribute).text().is_some_and(|text| text.eq_ignore_ascii_case(&covers.value))
+            at(resource, &covers.attribute).scalar_text().is_some_and(|text| text.eq_ignore_ascii_case(&covers.value))
         })
+    }
+
+    /// Whether a flag stands in for the resource's list, which then holds more than any other list can.
+    pub fn claims_everything(&self, resource: &Value) -> bool {
+        self.is_blind(resource)
+            && self.covers.as_ref().is_some_and(|covers| matches!(at(resource, &covers.attribute), Value::Bool(_)))
     }
 
     /// Whether a resource with this value revokes what it does not list.

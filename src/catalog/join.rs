@@ -66,6 +66,8 @@ pub struct Joins<'a> {
     pub rest_except: Option<&'a [String]>,
     /// The names are unique worldwide.
     pub global: bool,
+    /// The names are unique worldwide where one of these attributes is given.
+    pub global_with: &'a [String],
     /// A named join that need not hold.
     pub skipped: Option<&'a str>,
 }
@@ -96,9 +98,16 @@ impl Joins<'_> {
             {
                 None
             }
-            Meeting::ByName if self.global => Some(Meeting::Anywhere),
+            Meeting::ByName if self.global || self.are_fully_named(a.value, b.value) => Some(Meeting::Anywhere),
             meeting => Some(meeting),
         }
+    }
+
+    /// A part of the name that is still unknown, such as a region, may differ from one provider to the next.
+    fn are_fully_named(&self, a: &Value, b: &Value) -> bool {
+        let is_known = |names: &[String], value: &Value| names.iter().all(|name| !at(value, name).has_unknown());
+        self.global_with.iter().any(|name| !at(a, name).is_blank() && !at(b, name).is_blank())
+            && self.each(&[a, b]).iter().all(|join| is_known(&join.left, a) && is_known(&join.right, b))
     }
 }
 

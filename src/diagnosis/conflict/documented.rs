@@ -16,9 +16,23 @@ pub fn party<'a>(estate: &'a Estate, (id, run, value): Sighting<'a>) -> Party<'a
     let pointer = move |attribute: &str| match estate.block(id, run).map(|block| block.arguments.get(attribute)) {
         Some(argument) if argument.is_none_or(|argument| argument.form == Form::Null) => Pointer::Unset,
         _ => upstream::pointer(estate, id, run, attribute)
+            .filter(|(to, _)| !picks_from_many(estate, (id, run), attribute, *to))
             .map_or(Pointer::Other, |(to, part)| Pointer::To((to.workspace, to.at), part)),
     };
     Party { kind: &estate.address(id).kind, value, identity: (id.workspace, id.at), pointer: Box::new(pointer) }
+}
+
+/// Two arguments that come from one list or map may each take another element of it.
+fn picks_from_many(estate: &Estate, (id, run): (Id, usize), argument: &str, to: Id) -> bool {
+    let trace = estate.trace(id, run, argument);
+    trace.origins.iter().filter_map(|origin| origin.attribute.as_ref()).any(|name| {
+        match estate.seen(to, run).wanted().get(name) {
+            Value::List(_) | Value::Map(_) => true,
+            // Only its name says what an unknown value will be.
+            Value::Unknown | Value::Null => name.ends_with('s') && !name.ends_with("ss"),
+            _ => false,
+        }
+    })
 }
 
 /// The top-level attribute of a dotted path.

@@ -44,7 +44,10 @@ pub fn find<'a>(estate: &'a Estate) -> Vec<Clash<'a>> {
                 entry.meeting(party, &theirs[*at]).is_some_and(|meeting| holds(estate, meeting, owner, members[*at]))
             };
             let met = joiner.candidates(party).into_iter().filter(meets).filter(|at| !entry.lists(party, &theirs[*at]));
-            clashes.extend(met.filter_map(|at| collection(estate, entry, owner, members[at])));
+            let met: Vec<Sighting> = met.map(|at| members[at]).collect();
+            if !is_shown_unmanaged(estate, entry, owner, &met) {
+                clashes.extend(met.into_iter().filter_map(|member| collection(estate, entry, owner, member)));
+            }
         }
     }
     for entry in &estate.catalog.singletons {
@@ -86,6 +89,37 @@ fn holds(estate: &Estate, meeting: Meeting, (a, _, ours): Sighting, (b, _, their
     }
 }
 
+/// An argument set to a null variable looks set once the provider has filled it in. An owner that keeps one
+/// member that it does not list will keep the next.
+fn is_shown_unmanaged(
+    estate: &Estate,
+    entry: &Collection,
+    (owner, run, value): Sighting,
+    members: &[Sighting],
+) -> bool {
+    let attributes: Vec<Name> = entry.owner.attributes.iter().map(|name| top(name)).collect();
+    let may_be_null = |name: &Name| {
+        let argument = estate.block(owner, run).and_then(|block| block.arguments.get(&**name));
+        argument.is_none_or(|argument| !argument.references.is_empty() && has_dynamic_form(estate, owner, run, name))
+            && same(value.get(name), estate.seen(owner, run).live().get(name))
+    };
+    entry.unset == Unset::Unmanaged
+        && !attributes.is_empty()
+        && attributes.iter().all(may_be_null)
+        && members.iter().any(|member| {
+            member.0.workspace == owner.workspace && is_tolerated(estate, owner, run, &attributes, *member)
+        })
+}
+
+/// Whether the member's configuration gives any of the attributes through which it would fight.
+fn takes_part(estate: &Estate, entry: &Collection, (member, run, _): Sighting) -> bool {
+    let attributes = &entry.member.attributes;
+    attributes.is_empty()
+        || estate.block(member, run).is_none_or(|block| {
+            attributes.iter().filter_map(|name| block.arguments.get(&*top(name))).any(|given| given.form != Form::Null)
+        })
+}
+
 fn collection<'a>(
     estate: &Estate,
     entry: &'a Collection,
@@ -99,7 +133,9 @@ fn collection<'a>(
         .configuration(owner.workspace, run)
         .filter(|_| estate.instance(owner).is_planned(run))?
         .provider_settings;
-    if entry.unless_provider_sets.as_ref().is_some_and(|setting| settings.contains_key(setting)) {
+    if entry.unless_provider_sets.as_ref().is_some_and(|setting| settings.contains_key(setting))
+        || !takes_part(estate, entry, member)
+    {
         return None;
     }
     // The state cannot say whether an attribute is set: a provider fills it in from the remote object.
@@ -118,12 +154,10 @@ fn collection<'a>(
                 && !value.get(name).elements().iter().all(|element| element.entries().is_empty())
         }
     };
-    let is_ignored = |name: &Name| {
-        block.is_some_and(|block| {
-            block.ignore_changes.iter().any(|path| path.first().is_none_or(|first| **first == **name))
-        })
+    let is_ignored = |name: &str| {
+        block.is_some_and(|block| block.ignore_changes.iter().any(|path| entry.is_ignored(path, name, member.2)))
     };
-    let enforced = entry.owner.attributes.iter().map(|name| top(name)).filter(|name| !is_ignored(name));
+    let enforced = entry.owner.attributes.iter().filter(|name| !is_ignored(name)).map(|name| top(name));
     clash.attributes = enforced.filter(|name| entry.unset == Unset::Empty || is_set(name)).collect();
     let is_sure = has_source || entry.owner.attributes.is_empty() || clash.attributes.iter().any(is_set);
     if clash.attributes.is_empty() && !entry.owner.attributes.is_empty() {
@@ -173,16 +207,24 @@ fn singleton<'a>(
 ) -> Option<Clash<'a>> {
     let mut clash = documented::of_singleton(entry, owner, member);
     let theirs = member.2;
-    let differs = |name: &Name| match clash.blind {
-        true => !without(theirs.get(name).elements(), ours.get(name).elements()).is_empty(),
-        false => !same(ours.get(name), theirs.get(name)) || ours.get(name).has_unknown(),
+    let has_more = |name: &Name| !without(theirs.get(name).elements(), ours.get(name).elements()).is_empty();
+    let differs = |name: &Name| match () {
+        _ if clash.blind => has_more(name) || entry.claims_everything(theirs),
+        _ if entry.others_add && !entry.revokes(theirs) => has_more(name) || theirs.get(name).has_unknown(),
+        _ => !same(ours.get(name), theirs.get(name)) || ours.get(name).has_unknown(),
     };
     let is_ignored = |name: &Name| estate.block(owner, run).is_some_and(|block| block.ignores(&[name]));
     clash.attributes =
         entry.attributes.iter().map(|name| top(name)).filter(|name| differs(name) && !is_ignored(name)).collect();
     clash.standing = Some(Confidence::Likely);
     if entry.cause == SingletonCause::DuplicateOwner {
-        return Some(clash);
+        // Once either side stops writing, the other has the last word.
+        let gives_way = |id: Id, run: usize| {
+            estate.block(id, run).is_some_and(|block| {
+                !entry.attributes.is_empty() && entry.attributes.iter().all(|name| block.ignores(&[top(name)]))
+            })
+        };
+        return (!gives_way(owner, run) && !gives_way(member.0, member.1)).then_some(clash);
     }
     let is_at_peace = !clash.blind
         && estate.instance(owner).is_planned(run)
