@@ -1,0 +1,71 @@
+//! The built-in entries as plain data, read apart from the program's own parser.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+pub struct Entry {
+    pub provider: String,
+    pub shape: String,
+    pub keys: Value,
+}
+
+impl Entry {
+    pub fn id(&self) -> &str {
+        self.keys["id"].as_str().unwrap()
+    }
+
+    pub fn types(&self) -> Vec<&str> {
+        let keys = &self.keys;
+        [keys, &keys["owner"], &keys["member"], &keys["over"]].iter().flat_map(|side| texts(&side["types"])).collect()
+    }
+}
+
+pub fn project(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+pub fn texts(list: &Value) -> Vec<&str> {
+    list.as_array().into_iter().flatten().map(|text| text.as_str().unwrap()).collect()
+}
+
+pub fn entries() -> Vec<Entry> {
+    let mut entries = Vec::new();
+    for file in fs::read_dir(project("src/catalog/data")).unwrap().map(|file| file.unwrap().path()) {
+        let provider = file.file_stem().unwrap().to_str().unwrap();
+        let shapes: serde_json::Map<String, Value> = toml::from_str(&fs::read_to_string(&file).unwrap()).unwrap();
+        for (shape, list) in shapes {
+            let entry = |keys: &Value| Entry { provider: provider.into(), shape: shape.clone(), keys: keys.clone() };
+            entries.extend(list.as_array().unwrap().iter().map(entry));
+        }
+    }
+    entries.sort_by(|a, b| a.id().cmp(b.id()));
+    entries
+}
+
+#[test]
+fn ids_are_unique() {
+    let entries = entries();
+    assert!(entries.len() >= 100);
+    entries.windows(2).for_each(|pair| assert_ne!(pair[0].id(), pair[1].id()));
+}
+
+#[test]
+fn the_engine_names_no_catalogued_type() {
+    let entries = entries();
+    let names: Vec<_> = entries.iter().flat_map(Entry::types).map(|name| name.replace('*', "[a-z0-9_]+")).collect();
+    let any_type = regex::Regex::new(&names.join("|")).unwrap();
+    let files = walkdir::WalkDir::new(project("src")).into_iter().map(|file| file.unwrap().into_path());
+    let mut found = Vec::new();
+    for file in files.filter(|file| file.extension().is_some_and(|extension| extension == "rs")) {
+        let code = fs::read_to_string(&file).unwrap();
+        // The command line's help shows example addresses.
+        let is_help = |line: &str| {
+            file.starts_with(project("src/cli")) && (line.trim_start().starts_with("///") || line.contains("tfflap "))
+        };
+        let names = code.lines().filter(|line| !is_help(line)).filter_map(|line| any_type.find(line));
+        found.extend(names.map(|name| format!("{}: {}", file.display(), name.as_str())));
+    }
+    assert!(found.is_empty(), "{found:#?}");
+}
