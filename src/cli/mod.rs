@@ -36,7 +36,7 @@ enum Command {
 const AFTER_HELP: &str = "\
 Examples:
   tfflap analyze plans/                     what keeps coming back in these plans?
-  tfflap explain aws_instance.web plan.json why does this one resource change?
+  tfflap explain ADDRESS plan.json          why does this one resource change?
 
 Exit status: 0 nothing to act on, 1 an error, 2 an active alarm that is at least likely.";
 

@@ -55,7 +55,6 @@ fn message(news: &News, report: &Report) -> Json {
 }
 
 fn send(url: &str, message: &Json) -> Result<(), String> {
-    let _ = rustls::crypto::ring::default_provider().install_default();
     let client = reqwest::blocking::Client::builder()
         .timeout(TIME_LIMIT)
         .redirect(reqwest::redirect::Policy::none())

@@ -139,7 +139,6 @@ fn s3(bucket: &str) -> Result<AmazonS3Builder, String> {
     {
         return Err("the environment has no AWS credentials. For a profile, run `eval \"$(aws configure export-credentials --format env)\"`".to_owned());
     }
-    let _ = rustls::crypto::ring::default_provider().install_default();
     let is_plain = ["AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT"]
         .iter()
         .any(|name| variable(name).starts_with("http://"));

@@ -34,13 +34,19 @@ impl Store {
         self.learn_from_latest(&shelf, &mut batch.snapshots, warnings)?;
 
         // What has no time of its own goes with the snapshot before it, or else with the first that has one.
-        let mut time = batch.snapshots.iter().find_map(|snapshot| snapshot.time);
+        let is_a_lone_note = matches!(&batch.snapshots[..], [Snapshot { content: Content::Applied, .. }]);
+        let noted_plan = shelf.last(Kind::Plan).filter(|_| is_a_lone_note);
+        let mut time = batch.snapshots.iter().find_map(|snapshot| snapshot.time).or(noted_plan.map(|plan| plan.time));
         let mut objects: Vec<(Entry, Vec<u8>)> = Vec::new();
         for (at, snapshot) in batch.snapshots.iter().enumerate() {
             time = snapshot.time.or(time);
             let body = wire::encode(&snapshot.content).map_err(|error| error.to_string())?;
-            let follows =
-                objects.last().filter(|_| snapshot.content == Content::Applied).map(|(entry, _)| &entry.digest);
+            let follows = objects
+                .last()
+                .map(|(entry, _)| entry)
+                .or(noted_plan)
+                .filter(|_| snapshot.content == Content::Applied)
+                .map(|entry| &entry.digest);
             // Without a time, only the job tells tonight's plan from an identical one of last night.
             let digest = digest(&(&body, snapshot.time, recorded.url.as_ref().filter(|_| time.is_none()), follows));
             let entry = entry(time.unwrap_or(recorded.at), recorded, at, kind(&snapshot.content), digest);

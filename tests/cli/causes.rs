@@ -88,6 +88,28 @@ fn a_setting_that_needs_a_second_apply_is_no_alarm_once_it_settles() {
 }
 
 #[test]
+fn drift_that_a_refresh_has_saved_is_still_no_alarm() {
+    let saved = Plan::new().update(THING, thing(5), thing(2));
+    let plans =
+        [Plan::new().create(THING, thing(2)), Plan::new().revert(THING, thing(5), thing(2)), saved.clone(), saved];
+    assert!(Folder::of(plans).analyze("").alarms().is_empty());
+}
+
+#[test]
+fn a_value_that_was_never_in_place_is_not_persisted_and_one_that_was_has_a_writer() {
+    let after = |first: Plan| {
+        Folder::of([vec![first], vec![Plan::new().revert(THING, thing(168), thing(720)); 3]].concat())
+            .analyze("--applied")
+            .summary()
+    };
+    assert_eq!(after(Plan::new().create(THING, thing(720))), ["perpetual not-persisted confirmed active acme_thing.a"]);
+    assert_eq!(
+        after(Plan::new().keep(THING, thing(720))),
+        ["recurring-drift external-writer confirmed active acme_thing.a"]
+    );
+}
+
+#[test]
 fn a_rename_keeps_the_history() {
     let moved = Plan::new().update("acme_thing.b", thing("a"), thing("b")).with("/previous_address", json!(THING));
     let ran = Folder::of([Plan::new().update(THING, thing("a"), thing("b")), moved]).analyze("--applied");

@@ -2,10 +2,13 @@
 
 mod causes;
 mod investigation;
+mod job;
+mod planning;
 mod properties;
 mod reading;
 mod rivals;
 mod scenarios;
 mod source;
+mod store;
 mod support;
 mod terminal;

@@ -69,6 +69,19 @@ fn two_addresses_with_one_id_are_duplicate_owners_unless_the_id_is_made_up() {
 }
 
 #[test]
+fn two_resources_that_vanish_in_turn_are_duplicate_owners_only_if_they_share_a_key() {
+    let turns = |other_path: &str| {
+        let [a, b] = [("app.conf", "one"), (other_path, "two")]
+            .map(|(path, content)| json!({"id": content, "path": path, "content": content}));
+        let first = Plan::new().revert("acme_file.a", Json::Null, a.clone()).keep("acme_file.b", b.clone());
+        let second = Plan::new().keep("acme_file.a", a).revert("acme_file.b", Json::Null, b);
+        Folder::of([first.clone(), second.clone(), first, second]).analyze("").summary()
+    };
+    assert_eq!(turns("app.conf"), ["flip-flop duplicate-owner likely active acme_file.a acme_file.b"]);
+    assert!(turns("other.conf").iter().all(|line| line.starts_with("recurring-drift")));
+}
+
+#[test]
 fn the_id_stays_as_latent_becomes_flip_flop_and_the_window_slides() {
     let finding = |files: &[&str]| {
         let paths: Vec<_> = files.iter().map(|run| format!("snapshots/sg-inline-vs-rule/{run}-1-plan.json")).collect();

@@ -9,6 +9,7 @@ mod observed;
 mod predicted;
 mod repeated;
 mod story;
+mod turns;
 mod twins;
 mod verdict;
 
@@ -68,7 +69,13 @@ struct Pair<'a> {
 pub fn detect(estate: &Estate, drafts: &mut Drafts) {
     let mut by_pair: BTreeMap<(Id, Id), Vec<Clash>> = BTreeMap::new();
     // The most specific advice goes first.
-    let found = [repeated::find(estate), predicted::find(estate), observed::find(estate), twins::find(estate)];
+    let found = [
+        repeated::find(estate),
+        predicted::find(estate),
+        observed::find(estate),
+        twins::find(estate),
+        turns::find(estate),
+    ];
     for clash in found.into_iter().flatten() {
         by_pair.entry((clash.owner.min(clash.member), clash.owner.max(clash.member))).or_default().push(clash);
     }

@@ -55,14 +55,15 @@ fn judge<'a>(estate: &Estate, id: Id, track: &'a Track) -> Option<Judgement<'a>>
     let is_the_apis_doing = match shape {
         Shape::SameMeaning(_) | Shape::Hidden => true,
         _ if !track.last().drifted => true,
+        // The update was stored as done, and the live value is still the one from before it.
+        Shape::Stuck if !track.attempts[0].drifted => shape::never_moves(estate, id, track),
         // Some providers store what they sent and only learn better at the next refresh, which looks like drift.
-        Shape::Dropped | Shape::Added | Shape::Rewritten | Shape::InSister(_) => {
+        Shape::Dropped | Shape::Added | Shape::Rewritten | Shape::InSister(_) | Shape::Stuck => {
             shape::never_moves(estate, id, track)
                 && !shape::has_writer_marks(estate, id, track)
                 && !suits_an_outsider(track, &shape)
         }
-        // The update was stored as done, and the live value is still the one from before it.
-        Shape::Stuck => shape::never_moves(estate, id, track) && !track.attempts[0].drifted,
+
         _ => false,
     };
     let (verdict, (confidence, status)) = match is_the_apis_doing {
@@ -84,10 +85,7 @@ fn perpetual(estate: &Estate, id: Id, track: &Track, shape: &Shape) -> Option<(C
     let streak = if track.last().edit.is_unknown() { &track.attempts[..] } else { track.streak() };
     let returns = streak[1..].iter().filter(|attempt| attempt.after_apply).count();
     let since_creation = streak[0].after_apply;
-    if !track.is_current(estate, id) {
-        // One return that then settles is a setting that needs a second apply.
-        return (returns >= 2).then_some((Confidence::Confirmed, Status::Resolved));
-    }
+
     let last = track.last();
     let speaks_for_itself = match shape {
         Shape::SameMeaning(_) | Shape::InSister(_) => true,
@@ -95,7 +93,7 @@ fn perpetual(estate: &Estate, id: Id, track: &Track, shape: &Shape) -> Option<(C
         _ => false,
     };
     // Drift that has been there since the first plan after the apply may be an edit by hand, unless a text is simply gone.
-    let left_by_the_apply = !last.drifted
+    let left_by_the_apply = !streak[0].drifted
         || speaks_for_itself
         || (*shape == Shape::Dropped && last.edit.added.iter().all(|value| !matches!(value, Value::Bool(_))));
     let confidence = match () {
@@ -106,7 +104,13 @@ fn perpetual(estate: &Estate, id: Id, track: &Track, shape: &Shape) -> Option<(C
         _ if speaks_for_itself && !shape::was_settled(estate, id, track) => Confidence::Likely,
         _ => return None,
     };
-    Some((confidence, Status::Active))
+    // One return that then settles is a setting that needs a second apply.
+    let was_a_problem = streak.len() > 1 && (speaks_for_itself || returns + usize::from(since_creation) >= 2);
+    if track.is_current(estate, id) {
+        Some((confidence, Status::Active))
+    } else {
+        was_a_problem.then_some((confidence, Status::Resolved))
+    }
 }
 
 fn recurring_drift(estate: &Estate, id: Id, track: &Track) -> Option<(Confidence, Status)> {
