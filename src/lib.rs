@@ -26,6 +26,8 @@ mod project;
 
 mod job;
 
+mod policy;
+
 mod runner;
 
 mod cli;

@@ -11,6 +11,7 @@ Examples:
   tfflap analyze plans/ --config infra/
   terraform show -json plan.bin | tfflap analyze - --config .
   tfflap analyze plans/ --format json
+  tfflap analyze plans/ -o report.html -o comment.md -o findings.sarif
   tfflap analyze --store s3://acme-tfflap/history --since 30d
   tfflap analyze pr-plan.json --store .tfflap --workspace prod --fail-on new")]
 pub struct Analyze {

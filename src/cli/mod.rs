@@ -9,6 +9,7 @@ mod history;
 mod input;
 mod output;
 mod planning;
+mod policy;
 mod prune;
 mod record;
 mod repaired;
@@ -16,7 +17,7 @@ mod scan;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 /// Finds the Terraform and OpenTofu diffs that never settle, names the cause, and says what to change
 #[derive(Parser)]
@@ -31,6 +32,14 @@ enum Command {
     History(history::History),
     Prune(prune::Prune),
     Repaired(repaired::Repaired),
+    Policy(policy::Policy),
+    /// Print the JSON Schema of the JSON report
+    Schema,
+    /// Print a shell's completion script
+    #[command(after_help = "Examples:\n  tfflap completions bash > ~/.local/share/bash-completion/completions/tfflap")]
+    Completions {
+        shell: clap_complete::Shell,
+    },
 }
 
 const AFTER_HELP: &str = "\
@@ -74,6 +83,13 @@ pub fn main() -> ExitCode {
         Ok(Command::Prune(command)) => command.run(),
         Ok(Command::Repaired(command)) => command.run(),
 
+        Ok(Command::Policy(command)) => command.run(),
+        Ok(Command::Schema) => output::print(&crate::report::schema()).map(|()| Exit::Clean),
+        Ok(Command::Completions { shell }) => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Command::command(), "tfflap", &mut script);
+            output::print(&String::from_utf8_lossy(&script)).map(|()| Exit::Clean)
+        }
         // clap's own status for a usage error is 2, which would read as a finding.
         Err(usage) => {
             let _ = usage.print();

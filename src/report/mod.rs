@@ -3,7 +3,10 @@
 pub mod drawing;
 pub mod explanation;
 mod fold;
+mod junit;
 mod layout;
+mod markdown;
+mod sarif;
 pub mod standing;
 mod terminal;
 mod text;
@@ -47,7 +50,7 @@ pub struct WorkspaceSummary {
     pub runs: usize,
     pub first_run: Option<DateTime<Utc>>,
     pub last_run: Option<DateTime<Utc>>,
-    /// The source that locations are relative to.
+    /// The source that locations are relative to, from the top of its repository.
     pub config_dir: Option<String>,
 }
 
@@ -55,6 +58,13 @@ pub struct WorkspaceSummary {
 pub enum Format {
     /// For a terminal
     Text,
+    /// For a pull request comment or a job summary
+    #[value(alias = "md")]
+    Markdown,
+    /// SARIF 2.1.0, for code scanning
+    Sarif,
+    /// JUnit XML, for a CI dashboard
+    Junit,
     /// Every fact, for programs
     Json,
 }
@@ -87,6 +97,9 @@ impl Report {
     pub fn render(&self, format: Format) -> String {
         match format {
             Format::Text => terminal::render(self),
+            Format::Markdown => markdown::render(self),
+            Format::Sarif => sarif::render(self),
+            Format::Junit => junit::render(self),
             Format::Json => json(self),
         }
     }
@@ -96,10 +109,23 @@ impl Format {
     pub fn for_extension(extension: &str) -> Option<Self> {
         match extension {
             "txt" => Some(Format::Text),
+            "md" => Some(Format::Markdown),
+            "sarif" => Some(Format::Sarif),
+            "xml" => Some(Format::Junit),
             "json" => Some(Format::Json),
             _ => None,
         }
     }
+}
+
+/// The JSON Schema of the JSON report.
+pub fn schema() -> String {
+    json(
+        &schemars::generate::SchemaSettings::default()
+            .for_serialize()
+            .into_generator()
+            .into_root_schema_for::<Report>(),
+    )
 }
 
 pub fn json(value: &impl Serialize) -> String {

@@ -1,9 +1,11 @@
 //! Tests that run the real binary.
 
 mod causes;
+mod formats;
 mod investigation;
 mod job;
 mod planning;
+mod policy;
 mod properties;
 mod reading;
 mod rivals;

@@ -1,0 +1,161 @@
+//! For a pull request comment or a job summary.
+
+use std::fmt::Write;
+
+use super::drawing::Drawing;
+use super::fold::{Entry, fold};
+use super::{Report, inert, standing, terminal};
+use crate::diagnosis::finding::{Finding, Status, Timeline};
+use crate::diagnosis::wording::{count, list, shorten};
+
+/// GitHub's limit is 65,536 characters. Bytes are never fewer, and the rest is for the last note.
+const MOST_BYTES: usize = 65_000;
+const MOST_ROWS: usize = 40;
+const MOST_MESSAGES: usize = 10;
+const LONGEST_TEXT: usize = 600;
+const MOST_RUNS: usize = 12;
+const MOST_NODES: usize = 20;
+
+pub fn render(report: &Report) -> String {
+    let mut out = format!("## tfflap: {}\n\n", text(&terminal::headline(report)));
+    let audit = report.audit.iter().flat_map(|audit| [&audit.answer].into_iter().chain(&audit.not_checked)).cloned();
+    let errors = report.errors.iter().map(|error| format!("Error: {error}"));
+    let messages: Vec<_> = errors.chain(report.warnings.iter().map(|warning| format!("Warning: {warning}"))).collect();
+    let more =
+        (messages.len() > MOST_MESSAGES).then(|| format!("and {} more messages", messages.len() - MOST_MESSAGES));
+    let lines = audit.chain(report.standing()).chain(messages.iter().take(MOST_MESSAGES).cloned()).chain(more);
+    append(&mut out, MOST_BYTES / 4, lines.map(|line| format!("- {}\n", text(&line))));
+
+    let entries = fold(&report.findings);
+    if !entries.is_empty() {
+        out.push_str("\n| verdict | confidence | what | id |\n| --- | --- | --- | --- |\n");
+    }
+    let rows = append(&mut out, MOST_BYTES / 2, entries.iter().take(MOST_ROWS).map(row));
+    let problems: Vec<_> =
+        entries.iter().filter(|entry| entry.lead.verdict.is_alarm() && entry.lead.status == Status::Active).collect();
+    let detailed = append(&mut out, MOST_BYTES, problems.iter().map(|entry| details(entry)));
+    if rows < entries.len() || detailed < problems.len() {
+        let (rows, details) = (count(entries.len() - rows, "row"), count(problems.len() - detailed, "problem"));
+        let _ = write!(
+            out,
+            "\n**Left out to fit a comment: {rows} of the table, and the details of {details}.** `--format html` has them all.\n"
+        );
+    }
+    out
+}
+
+/// Adds whole parts while they fit, and returns how many did.
+fn append(out: &mut String, most_bytes: usize, parts: impl Iterator<Item = String>) -> usize {
+    parts.map_while(|part| (out.len() + part.len() <= most_bytes).then(|| out.push_str(&part))).count()
+}
+
+/// Entities are never markup. GitHub finds mentions, references and links after decoding them, so a word joiner
+/// follows each sign that could start one.
+fn text(raw: &str) -> String {
+    let mut out = String::new();
+    let raw = shorten(&inert(raw), LONGEST_TEXT);
+    for (at, letter) in raw.char_indices() {
+        let rest = &raw[at + letter.len_utf8()..];
+        let is_inside_a_word = raw[..at].ends_with(char::is_alphanumeric) && rest.starts_with(char::is_alphanumeric);
+        let _ = match letter {
+            '@' | '#' => write!(out, "&#{};&#8288;", u32::from(letter)),
+            ':' if !rest.starts_with(' ') && !is_inside_a_word => write!(out, ":&#8288;"),
+            '.' if raw[..at].ends_with("www") => write!(out, "&#8288;."),
+            '_' if is_inside_a_word => out.write_char(letter),
+            '&' | '<' | '>' | '`' | '|' | '*' | '_' | '[' | ']' | '\\' | '~' | '$' | '!' => {
+                write!(out, "&#{};", u32::from(letter))
+            }
+            _ => out.write_char(letter),
+        };
+    }
+    out
+}
+
+/// The fence is longer than any run of backticks inside.
+fn block<'a>(language: &str, lines: impl IntoIterator<Item = &'a str>) -> String {
+    let body: String = lines.into_iter().map(|line| format!("{}\n", inert(line))).collect();
+    let fence = "`".repeat(body.split(|letter| letter != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
+    format!("\n{fence}{language}\n{body}{fence}\n")
+}
+
+fn verdict(finding: &Finding) -> String {
+    let state = finding
+        .baseline
+        .map(|novelty| novelty.to_string())
+        .or((finding.status == Status::Resolved).then(|| finding.status.to_string()));
+    format!("{}{}", finding.verdict, state.map(|state| format!(" ({state})")).unwrap_or_default())
+}
+
+fn row(Entry { lead, others }: &Entry) -> String {
+    let more = if others.is_empty() { String::new() } else { format!(" The same in {} more.", others.len()) };
+    let stress = if lead.needs_action() { "**" } else { "" };
+    format!(
+        "| {stress}{}{stress} | {} | {}{more} | `{}` |\n",
+        verdict(lead),
+        lead.confidence,
+        text(&lead.title),
+        lead.id
+    )
+}
+
+fn details(Entry { lead, others }: &Entry) -> String {
+    let roots = list(lead.roots.iter().map(|root| &root.address));
+    let mut out =
+        format!("\n<details><summary><b>{}</b> · {} · {}</summary>\n", verdict(lead), lead.cause, text(&roots));
+    let field = |label: &str, value: &str| format!("\n**{label}** {}\n", text(value));
+    out.extend(lead.now.iter().map(|now| field("Now", now)));
+    out.extend(lead.timelines.iter().map(timeline));
+    for change in &lead.values {
+        let heading = format!("@@ {} of {} @@", change.attribute, change.address);
+        out += &block("diff", [&heading].into_iter().chain(&change.diff).map(String::as_str));
+    }
+    out += &field("Why", &lead.why);
+    out += &field("Evidence", &lead.evidence.join(" "));
+    let drawing = Drawing::new([*lead]);
+    if !drawing.edges.is_empty() && drawing.nodes.len() <= MOST_NODES {
+        out += &block("mermaid", drawing.mermaid().lines());
+    }
+    out.extend(
+        (!lead.affected.is_empty())
+            .then(|| field("Drags along", &list(lead.affected.iter().map(|subject| &subject.address)))),
+    );
+    for place in lead.locations.iter().take(3) {
+        out += &block("hcl", [&*format!("# {}:{}", place.file, place.line), &place.snippet]);
+    }
+    out.extend(lead.last_recorded.iter().map(|recorded| field("Latest", &standing::provenance(recorded))));
+    out.extend((!others.is_empty()).then(|| {
+        field(
+            "Also",
+            &list(
+                others
+                    .iter()
+                    .flat_map(|other| other.roots.first())
+                    .map(|root| format!("{} in {}", root.address, root.workspace)),
+            ),
+        )
+    }));
+    out += &field("Fix", &lead.fix.summary);
+    out.extend(lead.fix.hcl.iter().map(|hcl| block("hcl", hcl.lines())));
+    out.extend(lead.fix.warning.iter().map(|warning| field("Careful", warning)));
+    out.extend(lead.next_step.iter().map(|step| field("Unsure", &step.doubt) + &block("sh", [&*step.command])));
+    out + "\n</details>\n"
+}
+
+fn timeline(timeline: &Timeline) -> String {
+    let skipped = timeline.runs.len().saturating_sub(MOST_RUNS);
+    let line = |first: String, cells: Vec<String>| format!("| {first} | {} |\n", cells[skipped..].join(" | "));
+    let mut out = "\n".to_owned()
+        + &line(
+            format!("run of {}", text(&timeline.workspace)),
+            timeline.runs.iter().map(|run| run.number.to_string()).collect(),
+        );
+    out += &line("---".to_owned(), vec!["---".to_owned(); timeline.runs.len()]);
+    for row in &timeline.rows {
+        let word = |cell: &crate::diagnosis::finding::TimelineCell| match terminal::symbol(cell.mark) {
+            quiet @ ("·" | " ") => quiet.to_owned(),
+            _ => format!("{}{}", cell.mark, if cell.applied { " ✓" } else { "" }),
+        };
+        out += &line(text(&row.address), row.cells.iter().map(word).collect());
+    }
+    out
+}

@@ -1,0 +1,106 @@
+//! SARIF 2.1.0. A rule is a verdict, and a fingerprint is a finding's id.
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::{Value as Json, json};
+
+use super::{Report, inert};
+use crate::diagnosis::finding::{Finding, Location, Novelty, Status, Verdict};
+
+const RULES: [(Verdict, &str); 7] = [
+    (Verdict::Clobbered, "An apply removed what another resource declares, and no plan will restore it."),
+    (Verdict::FlipFlop, "Applies undo each other."),
+    (Verdict::Perpetual, "A change is back after every apply."),
+    (Verdict::RecurringDrift, "Something outside Terraform keeps undoing the apply."),
+    (Verdict::Latent, "A conflict or impure value is there, and has not bitten yet."),
+    (Verdict::Drift, "One outside change has not been reverted yet."),
+    (Verdict::Pending, "A change is planned again and again, and is not known to have been applied."),
+];
+
+pub fn render(report: &Report) -> String {
+    let rule = |(verdict, meaning): (Verdict, &str)| {
+        json!({
+            "id": format!("tfflap/{verdict}"),
+            "shortDescription": {"text": meaning},
+            "fullDescription": {"text": meaning},
+            "help": {"text": "Run `tfflap explain FINDING-ID` on the same input for the whole story."},
+            "defaultConfiguration": {"level": if verdict.is_alarm() { "error" } else { "note" }},
+        })
+    };
+    let messages =
+        report.errors.iter().map(|text| ("error", text)).chain(report.warnings.iter().map(|text| ("warning", text)));
+    let notifications: Vec<_> =
+        messages.map(|(level, text)| json!({"level": level, "message": message(text)})).collect();
+    let results: Vec<_> = report
+        .findings
+        .iter()
+        .filter(|finding| finding.status == Status::Active)
+        .map(|finding| result(report, finding))
+        .collect();
+    super::json(&json!({
+        "$schema": "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json",
+        "version": "2.1.0",
+        "runs": [{
+            "tool": {"driver": {"name": "tfflap", "version": env!("CARGO_PKG_VERSION"), "rules": RULES.map(rule)}},
+            "invocations": [{"executionSuccessful": report.errors.is_empty(), "toolExecutionNotifications": notifications}],
+            "results": results,
+            "properties": {"standing": report.standing()},
+        }],
+    }))
+}
+
+/// In SARIF's plain text, square brackets make a link and braces a placeholder.
+fn message(text: &str) -> Json {
+    json!({"text": inert(text).replace('\\', "\\\\").replace('[', "\\[").replace(']', "\\]").replace('{', "{{").replace('}', "}}")})
+}
+
+fn result(report: &Report, finding: &Finding) -> Json {
+    let logical: Vec<_> = finding
+        .roots
+        .iter()
+        .map(|root| json!({"fullyQualifiedName": inert(&root.address), "kind": "resource"}))
+        .collect();
+    let mut locations: Vec<_> = finding.locations.iter().map(|place| physical(report, place)).collect();
+    // GitHub refuses a result without a file, so the workspace stands in for one.
+    let workspace = || json!({"artifactLocation": {"uri": uri(finding.roots.first().map_or("", |root| &root.workspace))}, "region": {"startLine": 1}});
+    let primary = if locations.is_empty() { workspace() } else { locations.remove(0) };
+    let related: Vec<_> =
+        locations.into_iter().enumerate().map(|(at, place)| json!({"id": at + 1, "physicalLocation": place})).collect();
+    let text = [&finding.title, &finding.why, &finding.fix.summary]
+        .into_iter()
+        .chain(&finding.fix.warning)
+        .map(String::as_str);
+    let mut result = json!({
+        "ruleId": format!("tfflap/{}", finding.verdict),
+        "level": if finding.needs_action() { "error" } else if finding.verdict.is_alarm() { "warning" } else { "note" },
+        "message": message(&text.collect::<Vec<_>>().join(" ")),
+        "locations": [{"physicalLocation": primary, "logicalLocations": logical}],
+        "relatedLocations": related,
+        "partialFingerprints": {"tfflapFindingId/v1": finding.id},
+        "properties": {"cause": finding.cause, "confidence": finding.confidence},
+    });
+    if let Some(novelty) = finding.baseline {
+        result["baselineState"] = json!(if novelty == Novelty::New { "new" } else { "unchanged" });
+    }
+    result
+}
+
+fn physical(report: &Report, place: &Location) -> Json {
+    let directory = report
+        .workspaces
+        .iter()
+        .find(|workspace| workspace.name == place.workspace)
+        .and_then(|workspace| workspace.config_dir.as_deref());
+    let path = format!("{}/{}", directory.unwrap_or_default(), place.file);
+    json!({"artifactLocation": {"uri": uri(&path)}, "region": {"startLine": place.line, "snippet": {"text": inert(&place.snippet)}}})
+}
+
+fn uri(path: &str) -> String {
+    const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
+    let mut parts: Vec<String> = Vec::new();
+    for part in path.split('/').filter(|part| !matches!(*part, "" | ".")) {
+        if part != ".." || parts.pop_if(|last| last != "..").is_none() {
+            parts.push(utf8_percent_encode(part, ESCAPED).to_string());
+        }
+    }
+    parts.join("/")
+}
