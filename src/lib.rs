@@ -26,6 +26,8 @@ mod project;
 
 mod job;
 
+mod fix;
+
 mod policy;
 
 mod runner;

@@ -5,6 +5,7 @@ mod condition;
 mod entry;
 mod join;
 mod joiner;
+mod patch;
 
 use std::path::Path;
 
@@ -13,13 +14,24 @@ use serde::Deserialize;
 pub use entry::{Advice, Always, Collection, Repeated, Singleton, SingletonCause, Types, Unset};
 pub use join::{Meeting, Party, Pointer};
 pub use joiner::Joiner;
+pub use patch::{Move, Patch, PatchEdit};
 
 macro_rules! built_in {
     ($($provider:literal),*) => { [$(($provider, include_str!(concat!("data/", $provider, ".toml")))),*] };
 }
 
-const BUILT_IN: &[(&str, &str)] =
-    &built_in!("aws", "azuread", "azurerm", "databricks", "github", "google", "postgresql", "snowflake", "vault");
+const BUILT_IN: &[(&str, &str)] = &built_in!(
+    "aws",
+    "azuread",
+    "azurerm",
+    "databricks",
+    "github",
+    "google",
+    "patches",
+    "postgresql",
+    "snowflake",
+    "vault"
+);
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -30,6 +42,8 @@ pub struct Catalog {
     pub singletons: Vec<Singleton>,
     pub repeated: Vec<Repeated>,
     pub always: Vec<Always>,
+    #[serde(rename = "patch")]
+    pub patches: Vec<Patch>,
 }
 
 impl Catalog {
@@ -37,30 +51,29 @@ impl Catalog {
     pub fn load(files: &[impl AsRef<Path>]) -> Result<Self, String> {
         let mut catalog = Self::default();
         for file in files.iter().map(AsRef::as_ref) {
-            let bytes = std::fs::read(file).map_err(|error| format!("{}: cannot be read: {error}", file.display()))?;
-            catalog.add(&file.display().to_string(), &encoding_rs::UTF_8.decode(&bytes).0)?;
+            catalog.add(
+                crate::read::toml_file(file)
+                    .map_err(|error| format!("{error}. docs/catalogue.md describes the format"))?,
+            );
         }
-        BUILT_IN.iter().try_for_each(|(name, text)| catalog.add(name, text))?;
+        for (name, text) in BUILT_IN {
+            catalog.add(
+                toml::from_str(text).map_err(|error| format!("the built-in catalogue {name} is invalid: {error}"))?,
+            );
+        }
         Ok(catalog)
     }
 
-    fn add(&mut self, name: &str, text: &str) -> Result<(), String> {
-        let more: Self = toml::from_str(text).map_err(|error| {
-            let line = error.span().map_or(1, |span| text[..span.start].matches('\n').count() + 1);
-            format!(
-                "{name}:{line}: is not a valid catalogue: {}. See docs/catalogue.md for the format",
-                error.message()
-            )
-        })?;
+    fn add(&mut self, more: Self) {
         let taken: foldhash::HashSet<String> = self.ids().map(str::to_owned).collect();
         self.collections.extend(more.collections.into_iter().filter(|entry| !taken.contains(&entry.id)));
         self.singletons.extend(more.singletons.into_iter().filter(|entry| !taken.contains(&entry.id)));
         self.repeated.extend(more.repeated.into_iter().filter(|entry| !taken.contains(&entry.id)));
         self.always.extend(more.always.into_iter().filter(|entry| !taken.contains(&entry.id)));
-        Ok(())
+        self.patches.extend(more.patches);
     }
 
-    pub fn ids(&self) -> impl Iterator<Item = &str> {
+    fn ids(&self) -> impl Iterator<Item = &str> {
         let pairs =
             self.collections.iter().map(|entry| &*entry.id).chain(self.singletons.iter().map(|entry| &*entry.id));
         pairs.chain(self.repeated.iter().map(|entry| &*entry.id)).chain(self.always.iter().map(|entry| &*entry.id))

@@ -3,6 +3,7 @@
 mod analyze;
 mod audit;
 mod explain;
+mod fix;
 mod gate;
 mod graph;
 mod history;
@@ -32,6 +33,7 @@ enum Command {
     History(history::History),
     Prune(prune::Prune),
     Repaired(repaired::Repaired),
+    Fix(fix::Fix),
     Policy(policy::Policy),
     /// Print the JSON Schema of the JSON report
     Schema,
@@ -83,6 +85,7 @@ pub fn main() -> ExitCode {
         Ok(Command::Prune(command)) => command.run(),
         Ok(Command::Repaired(command)) => command.run(),
 
+        Ok(Command::Fix(command)) => command.run(),
         Ok(Command::Policy(command)) => command.run(),
         Ok(Command::Schema) => output::print(&crate::report::schema()).map(|()| Exit::Clean),
         Ok(Command::Completions { shell }) => {

@@ -62,7 +62,15 @@ impl Destinations {
 
 /// Colour is stripped unless the output is a terminal that wants it. A closed pipe is no error.
 pub fn print(text: &str) -> Result<(), String> {
-    let mut out = anstream::stdout().lock();
+    write_out(anstream::stdout().lock(), text)
+}
+
+/// For a patch, of which every byte counts.
+pub fn print_exactly(text: &str) -> Result<(), String> {
+    write_out(std::io::stdout().lock(), text)
+}
+
+fn write_out(mut out: impl Write, text: &str) -> Result<(), String> {
     match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
             Err(format!("standard output cannot be written: {error}"))

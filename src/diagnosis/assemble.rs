@@ -74,6 +74,7 @@ fn complete(estate: &Estate, draft: &Draft, effects: &HashMap<Id, Vec<Effect>>, 
         workspace: workspace(id),
         address: estate.address(id).to_string(),
         attributes: attributes.iter().map(|name| name.to_string()).collect(),
+        edits: draft.parts.get(&id).map(|part| part.edits.clone()).unwrap_or_default(),
     };
     let link = |from: String, to: Id, via: &[String]| ChainLink {
         workspace: workspace(to),

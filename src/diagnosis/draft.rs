@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashSet;
 
+use super::diff::Edit;
 use super::estate::{Estate, Id};
 use super::finding::{Cause, Confidence, Fix, NextStep, Status, ValueChange, Verdict};
 use super::tracks::Track;
@@ -32,6 +33,7 @@ pub struct Draft {
 pub struct Part {
     pub attributes: BTreeSet<Name>,
     pub runs: BTreeSet<usize>,
+    pub edits: Vec<Edit>,
     pub note: Option<String>,
     /// What leads to it, such as `timestamp()`, and the way from there.
     pub origin: Option<(String, Vec<String>)>,
@@ -70,6 +72,7 @@ impl Draft {
         let part = self.part(id);
         part.attributes.extend(track.path().first().cloned());
         part.runs.extend(track.attempts.iter().map(|attempt| attempt.run));
+        part.edits.push(track.last().edit.clone());
         if self.topic.is_empty() {
             self.topic = track.path().first().map_or(String::new(), |name| name.to_string());
         }

@@ -152,12 +152,15 @@ impl Finding {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Subject {
     pub workspace: String,
     pub address: String,
     /// Top-level attributes; none where the whole object is meant.
     pub attributes: Vec<String>,
+    /// The latest changes that the finding is about, for a patch.
+    #[serde(skip)]
+    pub edits: Vec<super::diff::Edit>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]

@@ -1,11 +1,15 @@
 //! Pieces of text that several kinds of finding use.
 
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
 use similar::{ChangeTag, TextDiff};
 
 use super::diff::Edit;
 use super::finding::{NextStep, ValueChange};
 use super::tracks::Attempt;
-use crate::snapshot::{Address, Name, Value, path_text};
+use crate::snapshot::{Address, Name, Value, looks, path_text};
 
 const MOST_DIFF_LINES: usize = 24;
 const LONGEST_LINE: usize = 240;
@@ -79,6 +83,24 @@ pub fn ignore_target(path: &[Name]) -> String {
 pub fn ignorable<'a>(path: &'a [Name], values: [&Value; 2]) -> &'a [Name] {
     let in_a_map = path.len() == 2 && values.iter().any(|value| matches!(value.get(&path[0]), Value::Map(_)));
     if in_a_map { path } else { &path[..path.len().min(1)] }
+}
+
+/// Puts addresses and values in place of `{owner}`, `{member}`, `{owner.ATTRIBUTE}` and `{member.ATTRIBUTE}`.
+pub fn fill(text: &str, owners: &[(String, Value)], members: &[(String, Value)]) -> String {
+    static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| looks::pattern(r"(?-u)\{(owner|member)(?:\.([\w.]+))?\}"));
+    let replace = |found: &Captures| {
+        let side = if &found[1] == "owner" { owners } else { members };
+        let Some(attribute) = found.get(2).map(|attribute| attribute.as_str()) else {
+            return list(side.iter().map(|(address, _)| address));
+        };
+        let values =
+            side.iter().flat_map(|(_, value)| value.at(&attribute.split('.').collect::<Vec<_>>()).elements().to_vec());
+        let known = values.filter(|value| !value.is_empty() && *value != Value::Unknown);
+        let words: BTreeSet<_> =
+            known.map(|value| value.scalar_text().map_or_else(|| brief(&value), |text| shorten(text, 80))).collect();
+        if words.is_empty() { format!("<{attribute}>") } else { list(words) }
+    };
+    PLACEHOLDER.replace_all(text.trim(), replace).into_owned()
 }
 
 pub fn shorten(text: &str, most: usize) -> String {

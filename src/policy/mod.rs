@@ -1,5 +1,6 @@
 //! Evaluates Rego against a plan and its findings, by conftest's conventions.
 
+mod legacy;
 mod redaction;
 
 use std::path::{Path, PathBuf};
@@ -42,6 +43,7 @@ impl Policies {
         // As in OPA, a built-in that fails gives undefined. What a policy prints may be a secret, so it is dropped.
         engine.set_strict_builtin_errors(false);
         engine.set_gather_prints(true);
+        legacy::add(&mut engine)?;
         for path in paths {
             let entries = WalkDir::new(path)
                 .follow_links(true)

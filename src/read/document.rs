@@ -15,6 +15,7 @@ use crate::snapshot::{Content, Snapshot, Value};
 #[derive(Deserialize)]
 pub struct Document<'a> {
     pub format_version: Option<Value>,
+    pub terraform_version: Option<Value>,
     pub timestamp: Option<Value>,
     pub errored: Option<bool>,
     pub complete: Option<bool>,

@@ -74,6 +74,7 @@ pub fn parse(document: Document, pool: &Pool) -> Result<Plan, Fault> {
         drift: changes(&document.resource_drift)?,
         prior: state::parse_shown(document.prior_state.and_then(|prior| prior.values), pool)?.resources,
         context: PlanContext {
+            version: document.terraform_version.as_ref().and_then(Value::text).map(str::to_owned),
             reports_drift: !is_old || document.resource_drift.is_some(),
             partial: document.errored == Some(true) || document.complete == Some(false),
             variables,

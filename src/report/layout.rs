@@ -51,6 +51,13 @@ impl Page {
         }
     }
 
+    /// Quoted for a POSIX shell, and never wrapped, so that it can be pasted.
+    pub fn command<'a>(&mut self, words: impl IntoIterator<Item = &'a str>) {
+        let words: Vec<_> = words.into_iter().map(inert).collect();
+        let line = shlex::try_join(words.iter().map(|word| &**word)).unwrap_or_default();
+        let _ = writeln!(self.0, "{:MARGIN$}{BOLD}$ {line}{BOLD:#}", "");
+    }
+
     /// Fields of which only the first has the label.
     pub fn fields<T: AsRef<str>>(&mut self, label: &str, texts: impl IntoIterator<Item = T>) {
         for (at, text) in texts.into_iter().enumerate() {

@@ -4,7 +4,7 @@ pub mod drawing;
 pub mod explanation;
 mod fold;
 mod junit;
-mod layout;
+pub mod layout;
 mod markdown;
 mod sarif;
 pub mod standing;

@@ -57,7 +57,7 @@ fn result(report: &Report, finding: &Finding) -> Json {
     let logical: Vec<_> = finding
         .roots
         .iter()
-        .map(|root| json!({"fullyQualifiedName": inert(&root.address), "kind": "resource"}))
+        .map(|root| json!({"name": inert(&root.address), "fullyQualifiedName": inert(&format!("{}:{}", root.workspace, root.address)), "kind": "resource"}))
         .collect();
     let mut locations: Vec<_> = finding.locations.iter().map(|place| physical(report, place)).collect();
     // GitHub refuses a result without a file, so the workspace stands in for one.

@@ -37,6 +37,7 @@ pub fn render(report: &Report) -> String {
     if !problems.is_empty() {
         page.gap();
         page.paragraph(0, DIM, LEGEND);
+        page.paragraph(0, DIM, "`tfflap explain ID` tells the whole story, and `tfflap fix` writes a safe patch.");
     }
     let (resolved, waiting): (Vec<_>, Vec<_>) =
         notes.into_iter().partition(|finding| finding.status == Status::Resolved);

@@ -66,6 +66,8 @@ pub struct Plan {
 /// What a plan says apart from its resources.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct PlanContext {
+    /// Of Terraform or OpenTofu.
+    pub version: Option<String>,
     /// Before Terraform 0.15.4 a plan lists no drift, so an empty list means nothing.
     pub reports_drift: bool,
     /// Targeted or errored: it says nothing of what it omits.

@@ -21,6 +21,18 @@ pub struct SourceFile {
 }
 
 impl SourceFile {
+    pub fn parse(name: &str, text: String) -> Result<Self, String> {
+        // The parser's own message quotes the line, which may hold a secret.
+        let body = hcl_edit::parser::parse_body(&text).map_err(|error| {
+            format!(
+                "is not valid HCL, or nests too deeply, at line {}; check it with `terraform validate`",
+                error.location().line()
+            )
+        })?;
+        let line_starts = std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
+        Ok(Self { name: name.to_owned(), text, body, line_starts })
+    }
+
     pub fn place(&self, span: Option<std::ops::Range<usize>>) -> Place {
         let offset = span.map_or(0, |span| span.start);
         Place { file: self.name.clone(), line: self.line_starts.partition_point(|start| *start <= offset) }
@@ -145,16 +157,7 @@ impl<'a> Loader<'a> {
             return Err(format!("is larger than {} MiB, which is past the limit", MOST_BYTES >> 20));
         }
         let bytes = std::fs::read(path).map_err(|error| format!("cannot be read: {error}"))?;
-        let text = encoding_rs::UTF_8.decode(&bytes).0.into_owned();
-        // The parser's own message quotes the line, which may hold a secret.
-        let body = hcl_edit::parser::parse_body(&text).map_err(|error| {
-            format!(
-                "is not valid HCL, or nests too deeply, at line {}; check it with `terraform validate`",
-                error.location().line()
-            )
-        })?;
-        let line_starts = std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
-        Ok(SourceFile { name: name.to_owned(), text, body, line_starts })
+        SourceFile::parse(name, encoding_rs::UTF_8.decode(&bytes).0.into_owned())
     }
 }
 

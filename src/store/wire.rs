@@ -34,6 +34,7 @@ pub enum Body<T> {
         changes: Vec<T>,
         drift: Vec<T>,
         prior: Vec<T>,
+        version: Option<String>,
         reports_drift: bool,
         partial: bool,
         variables: BTreeMap<String, String>,
@@ -106,6 +107,7 @@ pub fn encode(content: &Content) -> serde_json::Result<Body<Box<RawValue>>> {
             changes: changes.iter().map(change).collect::<Result<_, _>>()?,
             drift: drift.iter().map(change).collect::<Result<_, _>>()?,
             prior: prior.iter().map(resource).collect::<Result<_, _>>()?,
+            version: context.version.clone(),
             reports_drift: context.reports_drift,
             partial: context.partial,
             variables: context.variables.iter().map(|(name, sealed)| (name.clone(), encode_sealed(sealed))).collect(),
@@ -190,6 +192,7 @@ impl Decoder {
                 changes: planned,
                 drift,
                 prior,
+                version,
                 reports_drift,
                 partial,
                 variables,
@@ -204,7 +207,7 @@ impl Decoder {
                 let configuration = configuration
                     .map(|raw| self.configurations.get_or_parse("", raw, || serde_json::from_str(raw.get())))
                     .transpose()?;
-                let context = PlanContext { reports_drift, partial, variables, configuration, relevant };
+                let context = PlanContext { version, reports_drift, partial, variables, configuration, relevant };
                 Content::Plan(Plan {
                     changes: changes(planned)?,
                     drift: changes(drift)?,

@@ -54,6 +54,7 @@ fn both_syntaxes_and_all_of_conftests_rule_names_work() {
         (format!("deny[msg] {{ {big}; msg := \"big\" }}"), 2),
         (format!("import future.keywords\ndeny contains \"big\" if {big}"), 2),
         (format!("violation contains {{\"msg\": \"big\"}} if {big}"), 2),
+        ("deny[m] { re_match(\"^b\", \"big\"); any([false, true]); not all([false]); m := \"big\" }".to_owned(), 2),
         (format!("deny_size contains \"big\" if {big}"), 2),
         (format!("warn contains \"big\" if {big}"), 0),
     ] {

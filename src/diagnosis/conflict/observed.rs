@@ -48,8 +48,8 @@ fn rivals<'a>(estate: &'a Estate, index: &Index, removal: &Removal<'a>) -> Vec<C
     found.into_iter().map(|(_, clash)| clash).collect()
 }
 
-/// Higher is a better rival.
-type Rank = (bool, Strength, bool, Match);
+/// Higher is a better rival. One in the same workspace comes first, as dev and prod often use the same names.
+type Rank = (bool, bool, Strength, Match);
 
 fn weigh<'a>(estate: &'a Estate, removal: &Removal<'a>, member: Id) -> Option<(Rank, Clash<'a>)> {
     let (owner, run) = (removal.owner, removal.last().run);
@@ -119,7 +119,7 @@ fn weigh<'a>(estate: &'a Estate, removal: &Removal<'a>, member: Id) -> Option<(R
     (clash.attributes, clash.removals, clash.losses) =
         (vec![removal.attribute().clone()], vec![removal.clone()], losses);
     clash.link = link.map(|link| link.words);
-    fits.then_some(((reacts, strength, same_workspace, matched), clash))
+    fits.then_some(((same_workspace, reacts, strength, matched), clash))
 }
 
 /// The member's plan that was current when the owner made this one.

@@ -1,16 +1,13 @@
 //! What to say of a fight.
 
 use std::collections::BTreeSet;
-use std::sync::LazyLock;
-
-use regex::{Captures, Regex};
 
 use super::{Clash, Pair, clashes};
 use crate::diagnosis::draft::{Draft, Story};
 use crate::diagnosis::estate::{Estate, Id};
 use crate::diagnosis::finding::{Cause, Confidence, Fix, Status, Verdict};
 use crate::diagnosis::wording::{self, list};
-use crate::snapshot::{Action, Value, looks};
+use crate::snapshot::Action;
 
 pub fn tell(estate: &Estate, fight: &[Pair], draft: &Draft) -> Story {
     let lead = fight[0].clashes.iter().find(|clash| !clash.removals.is_empty()).unwrap_or(&fight[0].clashes[0]);
@@ -137,26 +134,13 @@ fn now(estate: &Estate, lead: &Clash, draft: &Draft, what: &str) -> Option<Strin
     Some(format!("{} {state}.", if own.is_empty() { what } else { &own }))
 }
 
-/// Puts addresses and values in place of `{owner}`, `{member}`, `{owner.ATTRIBUTE}` and `{member.ATTRIBUTE}`.
 pub fn fill(estate: &Estate, text: &str, owner: Id, members: &[Id]) -> String {
-    static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| looks::pattern(r"(?-u)\{(owner|member)(?:\.([\w.]+))?\}"));
-    let replace = |found: &Captures| {
-        let ids = if &found[1] == "owner" { std::slice::from_ref(&owner) } else { members };
-        let Some(attribute) = found.get(2).map(|attribute| attribute.as_str()) else {
-            return list(ids.iter().map(|id| estate.address(*id)));
-        };
-        let latest = |id: &Id| {
-            estate.current(*id).map(|(_, value)| value).or_else(|| Some(&estate.instance(*id).resource()?.value))
-        };
-        let values = ids
-            .iter()
-            .filter_map(latest)
-            .flat_map(|value| value.at(&attribute.split('.').collect::<Vec<_>>()).elements().to_vec());
-        let known = values.filter(|value| !value.is_empty() && *value != Value::Unknown);
-        let words: BTreeSet<_> = known
-            .map(|value| value.scalar_text().map_or_else(|| wording::brief(&value), |text| wording::shorten(text, 80)))
-            .collect();
-        if words.is_empty() { format!("<{attribute}>") } else { list(words) }
+    let latest =
+        |id: Id| estate.current(id).map(|(_, value)| value).or_else(|| Some(&estate.instance(id).resource()?.value));
+    let side = |ids: &[Id]| {
+        ids.iter()
+            .map(|id| (estate.address(*id).to_string(), latest(*id).cloned().unwrap_or_default()))
+            .collect::<Vec<_>>()
     };
-    PLACEHOLDER.replace_all(text.trim(), replace).into_owned()
+    wording::fill(text, &side(&[owner]), &side(members))
 }

@@ -1,0 +1,60 @@
+//! Which edit goes with which conflict. docs/fix.md describes the keys.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+use super::Types;
+use crate::snapshot::Value;
+
+#[derive(Deserialize)]
+pub struct Patch {
+    pub entries: Vec<String>,
+    #[serde(flatten)]
+    pub edit: PatchEdit,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "edit", rename_all = "kebab-case", deny_unknown_fields)]
+pub enum PatchEdit {
+    Move(Box<Move>),
+    /// Sets an argument on every root.
+    Set {
+        argument: String,
+        value: Value,
+        /// Why a second apply is needed.
+        again: String,
+        /// What to do for a root that never reads back.
+        restore: String,
+    },
+    /// Leaves the duplicate keys out of a `for_each`.
+    Filter {},
+    /// `ignore_changes` on a list that the owner leaves unset.
+    IgnoreUnset {},
+}
+
+/// Turns an owner's inline blocks into resources of their own.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Move {
+    pub types: Types,
+    pub blocks: Vec<String>,
+    pub into: String,
+    /// The new resource's argument for the owner's id.
+    pub parent: String,
+    /// The new resource's argument for the inline block's name.
+    pub block_as: Option<String>,
+    #[serde(default)]
+    pub inherits: Vec<String>,
+    /// Arguments that every resource made from a block gets.
+    pub shared: Vec<String>,
+    /// Groups of arguments that each need a resource of their own.
+    pub parts: Vec<Vec<String>>,
+    /// Lists of which the new resource takes one element.
+    #[serde(default)]
+    pub one_of_list: Vec<String>,
+    #[serde(default)]
+    pub rename: BTreeMap<String, String>,
+    /// The pieces of the import id, which underscores join: `id`, `block`, `part`, or an argument.
+    pub import: Vec<String>,
+}

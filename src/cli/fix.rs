@@ -1,0 +1,107 @@
+use std::io::Write;
+
+use super::input::Input;
+use super::{Exit, Outcome, output};
+use crate::diagnosis::finding::{Finding, Status};
+use crate::diagnosis::wording::list;
+use crate::fix;
+use crate::job::ignore;
+use crate::report::layout::{BOLD, GREEN, PLAIN, Page, YELLOW};
+
+/// Print the fix as a patch, where it is safe to make by machine
+#[derive(clap::Args)]
+#[command(after_help = "\
+The patch goes to standard output. The steps that must follow it, and why a finding has no patch, go to standard error.
+
+Examples:
+  tfflap fix plans/ --config . > fix.patch && git apply fix.patch
+  tfflap fix --store .tfflap --config . --finding 7c1e9a --write")]
+pub struct Fix {
+    /// Change the files, and print no patch
+    #[arg(long)]
+    write: bool,
+    /// Only the finding whose id starts so, even if it raises no alarm; may be repeated
+    #[arg(long, value_name = "ID")]
+    finding: Vec<String>,
+    #[command(flatten)]
+    input: Input,
+}
+
+impl Fix {
+    pub(super) fn run(mut self) -> Outcome {
+        let context = self.input.context()?;
+        // A store knows where in the repository each workspace's source is.
+        let by_default = context.store.as_ref().map(|_| context.project.shown(&context.project.root));
+        let directory = self.input.config.clone().or(by_default).ok_or("a patch needs the source. Add --config DIR")?;
+        self.input.config = Some(directory.clone());
+        let analysis = self.input.gather(&context)?.0.prepare(&context.catalog);
+        let mut report = context.report(&analysis)?;
+        if self.finding.is_empty() {
+            ignore::apply(&context.project.settings.ignores, &mut report, chrono::Utc::now().date_naive(), false);
+        }
+        output::complain(&report.errors, &report.warnings);
+        if !report.errors.is_empty() {
+            return Err("no patch is made from a history that cannot be read whole".to_owned());
+        }
+        let (changes, outcomes) = fix::plan(
+            &self.choose(&report.findings)?,
+            &analysis.workspaces,
+            &context.catalog,
+            &analysis.secrets,
+            &directory,
+        )?;
+        let mut page = Page::default();
+        if outcomes.is_empty() {
+            page.paragraph(0, PLAIN, "There is no alarm to fix.");
+        } else if !self.write {
+            output::print_exactly(&changes.patch())?;
+        } else if let written @ [_, ..] = &changes.write()?[..] {
+            page.paragraph(0, BOLD, &format!("Changed {}.", list(written)));
+        }
+        outcomes.iter().for_each(|outcome| describe(&mut page, outcome, report.workspaces.len() > 1));
+        let _ = anstream::stderr().write_all(page.0.as_bytes());
+        Ok(Exit::Clean)
+    }
+
+    fn choose<'a>(&self, findings: &'a [Finding]) -> Result<Vec<&'a Finding>, String> {
+        let named = |id: &String| match findings
+            .iter()
+            .filter(|finding| finding.status == Status::Active && finding.id.starts_with(id))
+            .collect::<Vec<_>>()[..]
+        {
+            [only] => Ok(only),
+            ref others => Err(format!("{} active findings start with {id}. `tfflap analyze` lists them", others.len())),
+        };
+        if self.finding.is_empty() {
+            Ok(findings.iter().filter(|finding| finding.needs_action()).collect())
+        } else {
+            self.finding.iter().map(named).collect()
+        }
+    }
+}
+
+fn describe(page: &mut Page, fix::Outcome { finding, result }: &fix::Outcome, with_workspace: bool) {
+    let (style, word) = if result.is_ok() { (GREEN, "patched") } else { (YELLOW, "no patch") };
+    let place = finding
+        .roots
+        .first()
+        .filter(|_| with_workspace)
+        .map(|root| format!(" · in {}", root.workspace))
+        .unwrap_or_default();
+    page.gap();
+    page.paragraph(0, style.bold(), &format!("{word} · {} · {}{place}", finding.verdict, finding.id));
+    page.paragraph(0, PLAIN, &finding.title);
+    match result {
+        Ok(steps) => {
+            for (at, step) in steps.iter().enumerate() {
+                page.field(&format!("step {}", at + 1), PLAIN, &step.text);
+                page.command(["terraform"].into_iter().chain(step.command.iter().map(String::as_str)));
+            }
+        }
+        Err(reason) => {
+            page.field("because", PLAIN, &format!("{reason}."));
+            page.field("fix", BOLD, &finding.fix.summary);
+            page.fields("careful", &finding.fix.warning);
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! Applies edits to files in memory, and then shows or writes the result.
+
+use std::collections::BTreeSet;
+use std::io::Write;
+use std::path::PathBuf;
+
+use similar::TextDiff;
+
+use super::site::Sites;
+use super::{Edit, layout};
+use crate::read::KnownSecrets;
+use crate::report::inert;
+use crate::source::SourceFile;
+
+pub struct Changes(Vec<Change>);
+
+struct Change {
+    path: PathBuf,
+    /// Relative to the configuration directory.
+    name: String,
+    new: String,
+    diff: String,
+}
+
+impl Changes {
+    pub(super) fn new(sites: &Sites, edits: BTreeSet<Edit>, secrets: &KnownSecrets) -> Result<Self, String> {
+        let edits: Vec<Edit> = edits.into_iter().collect();
+        let change = |edits: &[Edit]| {
+            let path = &edits[0].file;
+            let name = path.strip_prefix(&sites.directory).unwrap_or(path).to_string_lossy().replace('\\', "/");
+            let file = sites.files.get(path).ok_or("a file is missing")?;
+            let on_disk = std::fs::read_to_string(path).unwrap_or_default();
+            let mark = on_disk
+                .strip_suffix(&file.text)
+                .ok_or_else(|| format!("{name} is not UTF-8, or has changed since it was read"))?;
+            let new = edited(&file.text, edits).ok_or_else(|| format!("two edits of {name} overlap"))?;
+            let new =
+                SourceFile::parse(&name, new).map_err(|_| format!("the edit of {name} would not be valid HCL"))?;
+            let diff = diff(&name, mark, file, &new, secrets)
+                .ok_or_else(|| format!("the patch of {name} would show a sensitive value or a control character"))?;
+            Ok(Change { path: path.clone(), new: format!("{mark}{}", new.text), name, diff })
+        };
+        edits.chunk_by(|a, b| a.file == b.file).map(change).collect::<Result<_, String>>().map(Self)
+    }
+
+    pub fn patch(&self) -> String {
+        self.0.iter().map(|change| &*change.diff).collect()
+    }
+
+    /// Every file is written in full before any takes its place. Returns their names.
+    pub fn write(&self) -> Result<Vec<&str>, String> {
+        let failed =
+            |change: &Change, error: std::io::Error| format!("{}: cannot be written: {error}", change.path.display());
+        let stage = |change: &Change| {
+            let mut file = tempfile::NamedTempFile::new_in(change.path.parent().unwrap_or(&change.path))?;
+            file.write_all(change.new.as_bytes())?;
+            file.as_file().set_permissions(change.path.metadata()?.permissions())?;
+            file.as_file().sync_all().map(|()| file)
+        };
+        let staged = self
+            .0
+            .iter()
+            .map(|change| stage(change).map_err(|error| failed(change, error)))
+            .collect::<Result<Vec<_>, _>>()?;
+        self.0
+            .iter()
+            .zip(staged)
+            .map(|(change, file)| {
+                file.persist(&change.path).map(|_| &*change.name).map_err(|failure| failed(change, failure.error))
+            })
+            .collect()
+    }
+}
+
+fn edited(old: &str, edits: &[Edit]) -> Option<String> {
+    let newline = if old.contains("\r\n") { "\r\n" } else { "\n" };
+    let (mut new, mut at, mut touched) = (String::new(), 0, BTreeSet::new());
+    for edit in edits {
+        new.push_str(old.get(at..edit.start)?);
+        if edit.start == old.len() && !new.ends_with('\n') {
+            new.push_str(newline);
+        }
+        let first = new.matches('\n').count();
+        touched.extend(
+            (first..=first + edit.text.trim_end().matches('\n').count()).filter(|_| !edit.text.trim().is_empty()),
+        );
+        new.push_str(&edit.text.replace("\r\n", "\n").replace('\n', newline));
+        at = edit.end;
+    }
+    new.push_str(old.get(at..)?);
+    Some(layout::align_comments(&new, |line| touched.contains(&line)))
+}
+
+/// With fewer lines of context if those would show a secret. `None` if even one line would.
+fn diff(
+    name: &str,
+    byte_order_mark: &str,
+    old: &SourceFile,
+    new: &SourceFile,
+    secrets: &KnownSecrets,
+) -> Option<String> {
+    let [old_text, new_text] = [old, new].map(|file| format!("{byte_order_mark}{}", file.text));
+    let diff = TextDiff::from_lines(&old_text, &new_text);
+    let is_safe = |file: &SourceFile, lines: std::ops::Range<usize>| {
+        lines.filter_map(|number| file.line(number + 1)).all(|(start, line)| {
+            let has_secret =
+                file.literals(start..start + line.len(), secrets, false).iter().any(|(_, is_secret)| *is_secret);
+            !has_secret && !secrets.covers(line) && line.split('\t').all(|part| inert(part) == part)
+        })
+    };
+    let shows_no_secret = |context: &usize| {
+        diff.grouped_ops(*context)
+            .iter()
+            .flatten()
+            .all(|part| is_safe(old, part.old_range()) && is_safe(new, part.new_range()))
+    };
+    let context = [3, 2, 1].into_iter().find(shows_no_secret)?;
+    // A tab ends a name that has spaces in it.
+    let end = if name.contains(' ') { "\t" } else { "" };
+    Some(
+        diff.unified_diff()
+            .context_radius(context)
+            .header(&format!("a/{name}{end}"), &format!("b/{name}{end}"))
+            .to_string(),
+    )
+}

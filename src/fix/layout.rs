@@ -1,0 +1,100 @@
+//! Lays out new text as `terraform fmt` would.
+
+use std::ops::Range;
+
+use hcl_edit::structure::Block;
+
+use super::site::span;
+use crate::snapshot::Value;
+
+pub fn line_start(text: &str, at: usize) -> usize {
+    text[..at].rfind('\n').map_or(0, |end| end + 1)
+}
+
+/// Just past the line's end.
+pub fn line_end(text: &str, at: usize) -> usize {
+    text[at..].find('\n').map_or(text.len(), |end| at + end + 1)
+}
+
+/// A string, number, flag or list of them as HCL.
+pub fn literal(value: &Value) -> Option<String> {
+    match value {
+        Value::Text(text) => Some(hcl_edit::expr::Expression::from(&**text).to_string()),
+        Value::List(elements) => {
+            Some(format!("[{}]", elements.iter().map(literal).collect::<Option<Vec<_>>>()?.join(", ")))
+        }
+        _ => value.scalar_text().map(str::to_owned),
+    }
+}
+
+/// Adds lines at the end of a block, as a group of their own so that no other line's alignment changes.
+pub fn append(text: &str, block: &Block, lines: &[String]) -> Result<(Range<usize>, String), String> {
+    let Range { start, end } = span(block);
+    let (indent, closing) = (&text[line_start(text, start)..start], line_start(text, end - 1));
+    let body: String = lines.iter().map(|line| format!("{indent}  {line}\n")).collect();
+    if text[closing..end - 1].trim().is_empty() {
+        let follows_a_gap = block.body.is_empty() || text[line_start(text, closing - 1)..closing].trim().is_empty();
+        return Ok((closing..closing, format!("{}{body}", if follows_a_gap { "" } else { "\n" })));
+    }
+    // A block on one line has at most one argument, and must be opened up.
+    let opening = text[start..end]
+        .find('{')
+        .map(|at| start + at + 1)
+        .filter(|_| closing <= start)
+        .ok_or("its block is laid out unusually; run `terraform fmt`")?;
+    let only =
+        Some(text[opening..end - 1].trim()).filter(|only| !only.is_empty()).map(|only| format!("{indent}  {only}\n\n"));
+    Ok((opening..end - 1, format!("\n{}{body}{indent}", only.unwrap_or_default())))
+}
+
+/// Where a line's `=` and its comment are, and whether it leaves a bracket open.
+fn cells(line: &str) -> (Option<usize>, Option<usize>, bool) {
+    let (mut equals, mut depth, mut in_string, mut is_escaped) = (None, 0, false, false);
+    for (at, letter) in line.char_indices() {
+        match letter {
+            _ if is_escaped => is_escaped = false,
+            '\\' => is_escaped = true,
+            '"' => in_string = !in_string,
+            _ if in_string => {}
+            '#' | '/' if letter == '#' || line[at..].starts_with("//") => {
+                return (equals, Some(at).filter(|_| !line[..at].trim().is_empty()), depth != 0);
+            }
+            '=' if depth == 0 && !line[at..].starts_with("==") && !line[..at].ends_with(['=', '!', '<', '>']) => {
+                equals = equals.or(Some(at))
+            }
+            '(' | '[' | '{' => depth += 1,
+            ')' | ']' | '}' => depth -= 1,
+            _ => {}
+        }
+    }
+    (equals, None, depth != 0)
+}
+
+/// Lines up one cell in each run of lines that have it, if the run holds a line that is wanted.
+fn align(lines: &mut [String], cell: impl Fn(&str) -> Option<usize>, is_wanted: impl Fn(usize) -> bool) {
+    let found: Vec<_> = lines.iter().enumerate().map(|(number, line)| (number, cell(line))).collect();
+    for run in found
+        .chunk_by(|a, b| a.1.is_some() && b.1.is_some())
+        .filter(|run| run.iter().any(|(number, _)| is_wanted(*number)))
+    {
+        let run: Vec<_> = run.iter().filter_map(|(number, at)| Some((*number, (*at)?))).collect();
+        let width = run.iter().map(|(number, at)| lines[*number][..*at].trim_end().chars().count()).max().unwrap_or(0);
+        for (number, at) in run {
+            lines[number] = format!("{:width$} {}", lines[number][..at].trim_end(), &lines[number][at..]);
+        }
+    }
+}
+
+pub fn align_comments(text: &str, is_edited: impl Fn(usize) -> bool) -> String {
+    let mut lines: Vec<String> = text.split_inclusive('\n').map(str::to_owned).collect();
+    align(&mut lines, |line| cells(line).1, is_edited);
+    lines.concat()
+}
+
+/// A new top-level block, from lines that are already indented.
+pub fn block(heading: &str, body: &[String]) -> String {
+    let mut lines: Vec<String> =
+        body.iter().flat_map(|text| text.lines()).map(|line| format!("{}\n", line.trim_end())).collect();
+    align(&mut lines, |line| Some(cells(line)).filter(|(.., is_open)| !is_open)?.0, |_| true);
+    format!("{heading} {{\n{}}}\n", lines.concat())
+}

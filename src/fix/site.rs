@@ -1,0 +1,179 @@
+//! Where an instance is declared, and what the latest run says of it.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use hcl_edit::Span;
+use hcl_edit::structure::Block;
+
+use super::{Edit, Instance};
+use crate::diagnosis::Workspace;
+use crate::diagnosis::finding::Subject;
+use crate::history::{self, History};
+use crate::snapshot::{Action, Address, Value};
+use crate::source::{Source, SourceFile};
+
+pub struct Sites<'a> {
+    /// Canonical, as all paths here are.
+    pub directory: PathBuf,
+    instances: BTreeMap<Instance, (&'a Workspace, &'a history::Instance, Option<Line>)>,
+    by_line: BTreeMap<Line, Vec<Instance>>,
+    pub files: BTreeMap<PathBuf, &'a SourceFile>,
+    workspaces: &'a [Workspace],
+}
+
+type Line = (PathBuf, usize);
+
+pub struct Site<'a> {
+    pub instance: Instance,
+    pub address: &'a Address,
+    pub subject: Option<&'a Subject>,
+    pub source: &'a Source,
+    pub file: &'a SourceFile,
+    pub path: PathBuf,
+    pub block: &'a Block,
+    pub history: &'a History,
+    /// In the latest plan.
+    pub wanted: &'a Value,
+    /// In the latest snapshot; null if the object does not exist, and `None` if it was created and not seen since.
+    pub live: Option<&'a Value>,
+}
+
+impl<'a> Sites<'a> {
+    pub fn new(workspaces: &'a [Workspace], directory: &Path) -> Result<Self, String> {
+        let directory = dunce::canonicalize(directory)
+            .map_err(|error| format!("{}: cannot be opened: {error}", directory.display()))?;
+        let mut sites = Self {
+            directory,
+            instances: BTreeMap::new(),
+            by_line: BTreeMap::new(),
+            files: BTreeMap::new(),
+            workspaces,
+        };
+        for (workspace, source) in
+            workspaces.iter().filter_map(|workspace| Some((workspace, workspace.source.as_ref()?)))
+        {
+            let paths: BTreeMap<&str, PathBuf> = source
+                .files
+                .keys()
+                .filter_map(|name| Some((&**name, dunce::canonicalize(source.directory.join(name)).ok()?)))
+                .collect();
+            sites.files.extend(paths.iter().map(|(name, path)| (path.clone(), &source.files[*name])));
+            let history = &workspace.history;
+            for each in history
+                .instances
+                .iter()
+                .filter(|each| !history.plans().next_back().is_some_and(|run| history.is_gone(each, run)))
+            {
+                let instance = (history.name.clone(), each.address.to_string());
+                let line = source
+                    .block(&each.address)
+                    .and_then(|block| block.place.as_ref())
+                    .and_then(|place| Some((paths.get(&*place.file)?.clone(), place.line)));
+                line.iter().for_each(|line| sites.by_line.entry(line.clone()).or_default().push(instance.clone()));
+                sites.instances.insert(instance, (workspace, each, line));
+            }
+        }
+        Ok(sites)
+    }
+
+    pub fn find<'s>(&'s self, subject: &'s Subject) -> Result<Site<'s>, String> {
+        Ok(Site { subject: Some(subject), ..self.of(&(subject.workspace.clone(), subject.address.clone()))? })
+    }
+
+    pub fn of(&self, instance: &Instance) -> Result<Site<'a>, String> {
+        let missing =
+            || format!("{} is not in the source as it was planned; if you have edited it, plan again", instance.1);
+        let Some((Workspace { history, source: Some(source) }, each, Some((path, line)))) =
+            self.instances.get(instance)
+        else {
+            return Err(missing());
+        };
+        let file = *self.files.get(path).ok_or_else(missing)?;
+        let block = file
+            .body
+            .get_blocks("resource")
+            .find(|block| file.place(block.ident.span()).line == *line)
+            .ok_or_else(missing)?;
+        let run = history
+            .plans()
+            .rev()
+            .find(|run| each.is_planned(*run))
+            .ok_or("there is no plan to check the source against")?;
+        let declarations = self.beside(path).flat_map(|(_, file)| file.body.get_blocks("resource")).filter(|other| {
+            other.labels.iter().map(|label| label.as_str()).eq(block.labels.iter().map(|label| label.as_str()))
+        });
+        if path.components().any(|part| part.as_os_str() == ".terraform" || part.as_os_str() == ".terragrunt-cache") {
+            return Err(format!("{} is in a downloaded module", instance.1));
+        } else if !path.starts_with(&self.directory) {
+            return Err(format!("{} is in a module outside --config, which others may call", instance.1));
+        } else if declarations.count() > 1 {
+            return Err(format!("an override file also declares {}", instance.1));
+        }
+        let (seen, later_state) =
+            (each.at(run), (run..history.runs.len()).rev().find(|later| history.runs[*later].has_state));
+        let was_applied = history.runs[run].said_applied || history.runs[run..].iter().any(|run| run.log.is_some());
+        let live = match later_state {
+            Some(later) => Some(each.at(later).state.as_ref().map_or(&Value::Null, |state| &state.value)),
+            None => {
+                Some(seen.live()).filter(|_| !was_applied || !matches!(seen.action(), Action::Create | Action::Replace))
+            }
+        };
+        Ok(Site {
+            instance: instance.clone(),
+            address: &each.address,
+            subject: None,
+            source,
+            file,
+            path: path.clone(),
+            block,
+            history,
+            wanted: seen.wanted(),
+            live,
+        })
+    }
+
+    /// Every instance that the same block declares.
+    pub fn sharing(&self, instance: &Instance) -> &[Instance] {
+        self.instances.get(instance).and_then(|(.., line)| self.by_line.get(line.as_ref()?)).map_or(&[], Vec::as_slice)
+    }
+
+    /// The files of the module that a file is in.
+    pub fn beside<'s>(&'s self, path: &'s Path) -> impl Iterator<Item = (&'s PathBuf, &'a SourceFile)> {
+        self.files.iter().filter(move |(other, _)| other.parent() == path.parent()).map(|(path, file)| (path, *file))
+    }
+
+    /// How many workspaces have the same root module as this one.
+    pub fn with_same_root(&self, site: &Site) -> usize {
+        self.workspaces
+            .iter()
+            .flat_map(|workspace| &workspace.source)
+            .filter(|source| source.directory == site.source.directory)
+            .count()
+    }
+}
+
+impl Site<'_> {
+    pub fn edit(&self, range: Range<usize>, text: String) -> (Instance, Edit) {
+        (self.instance.clone(), Edit { file: self.path.clone(), start: range.start, end: range.end, text })
+    }
+
+    pub fn text(&self, node: &impl Span) -> &str {
+        &self.file.text[span(node)]
+    }
+
+    /// The files of its module.
+    pub fn module_files(&self) -> impl Iterator<Item = &SourceFile> {
+        let folder = |file: &SourceFile| Path::new(&file.name).parent().map(Path::to_owned);
+        self.source.files.values().filter(move |file| {
+            dunce::canonicalize(self.source.directory.join(folder(file).unwrap_or_default())).ok().as_deref()
+                == self.path.parent()
+        })
+    }
+}
+
+/// Every node of a parsed file has one.
+pub fn span(node: &impl Span) -> Range<usize> {
+    node.span().unwrap_or_default()
+}
