@@ -45,6 +45,13 @@ def install(needs: Needs) -> None:
         raise LabError("setup.sh failed")
 
 
+def tfflap() -> Path:
+    program = Path(os.environ.get("TFFLAP") or PROJECT / "target/debug/tfflap").resolve()
+    if not program.is_file():
+        raise LabError(f"{program} does not exist; run `cargo build` or set TFFLAP")
+    return program
+
+
 def tool(name: str) -> Path:
     program, _, version = name.partition("-")
     return _find(f"tf-{version}/bin/{program}" if version else f"tf/bin/{program}")

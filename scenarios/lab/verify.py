@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import os
 import sys
 import textwrap
 import time
@@ -10,9 +9,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from lab import findings
+from lab import findings, installation
 from lab.errors import LabError
-from lab.installation import PROJECT
 from lab.lab import Lab
 from lab.player import Player
 from lab.scenario import Scenario, select
@@ -72,11 +70,9 @@ def main() -> None:
     options = parser.parse_args()
     try:
         scenarios = select(options.names)
+        tfflap = None if options.converge_only else installation.tfflap()
     except LabError as error:
         sys.exit(f"error: {error}")
-    tfflap = Path(os.environ.get("TFFLAP") or PROJECT / "target/debug/tfflap").resolve()
-    if not options.converge_only and not tfflap.is_file():
-        sys.exit(f"error: {tfflap} does not exist; run `cargo build` or set TFFLAP")
 
     passed = failed = 0
     for scenario in scenarios:
@@ -84,7 +80,7 @@ def main() -> None:
             print(f"skip {scenario.name} (nothing to fix)", flush=True)
             continue
         started = time.monotonic()
-        faults = verify(scenario, None if options.converge_only else tfflap)
+        faults = verify(scenario, tfflap)
         heading = f"{'FAIL' if faults else 'ok':4} {scenario.name}"
         details = [textwrap.indent(fault, " " * 5) for fault in faults]
         print(f"{heading} ({time.monotonic() - started:.0f} s)", *details, sep="\n", flush=True)
