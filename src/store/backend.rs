@@ -86,7 +86,7 @@ impl Backend {
             Err(Error::NotFound { .. }) => Ok(None),
             Err(error) => Err(self.failed(path, "read", &error)),
         };
-        self.runtime.block_on(stream::iter(paths).map(|path| get(path)).buffered(AT_ONCE).collect())
+        self.runtime.block_on(stream::iter(paths).map(get).buffered(AT_ONCE).collect())
     }
 
     pub fn put(&self, path: &str, bytes: Vec<u8>) -> Result<(), String> {

@@ -21,6 +21,9 @@ pub struct Stored {
     pub key_id: u32,
 }
 
+/// An object's bytes, unless it has gone, and its label.
+type Fetched<'a> = (&'a Option<Vec<u8>>, &'a String);
+
 impl Store {
     /// The snapshots of each shelf. A damaged object is named in `errors`; a newer format is refused.
     pub fn load(&self, shelves: &[Shelf], errors: &mut Vec<String>) -> Result<Vec<Vec<Stored>>, String> {
@@ -37,7 +40,7 @@ impl Store {
             let paths: Vec<_> = chunk.iter().map(|(at, entry)| entry.path(&shelves[*at].workspace)).collect();
             let labels: Vec<_> = paths.iter().map(|path| self.backend.label(path)).collect();
             let fetched = self.backend.get_all(&paths).into_iter().collect::<Result<Vec<_>, _>>()?;
-            let decode = |((bytes, label), (_, entry)): ((&Option<Vec<u8>>, &String), &(usize, &Entry))| {
+            let decode = |((bytes, label), (_, entry)): (Fetched, &(usize, &Entry))| {
                 bytes.as_ref().map_or(Ok(None), |bytes| decode(&decoder, bytes, label, entry))
             };
             let decoded: Vec<_> = fetched.par_iter().zip(&labels).zip(chunk).map(decode).collect();
