@@ -14,7 +14,7 @@ use crate::project::ci;
 use crate::read;
 use crate::report::standing::{self, Remaining};
 use crate::runner::{self, Session};
-use crate::snapshot::{Action, Change, Content, Snapshot};
+use crate::snapshot::{self, Action, Change, Content, Snapshot};
 use crate::store::Batch;
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
@@ -33,7 +33,7 @@ pub struct Audit {
     /// The workspace's name, if not that of the directory
     #[arg(long, short, value_name = "NAME")]
     workspace: Option<String>,
-    /// The plan that was applied, as JSON or binary. Its variables are used again
+    /// The plan that was applied, as JSON or binary, or `-`. Its variables are used again
     #[arg(long, value_name = "FILE")]
     plan: Option<PathBuf>,
     /// The output of `apply -json`
@@ -75,7 +75,9 @@ impl Audit {
             };
             store.record(batch, &ci::provenance(&target.path), &mut warnings)
         };
-        record(self.read_the_apply(&mut session)?)?;
+        let apply = self.read_the_apply(&mut session)?;
+        let failed = failures(&apply);
+        record(apply)?;
         let after = settled_plan(&mut session, self.settle.or(context.project.settings.settle).unwrap_or_default())?;
         let remaining: Vec<String> = changes(&after).map(|change| change.address.to_string()).collect();
         record(vec![after])?;
@@ -89,39 +91,56 @@ impl Audit {
         let mut report = context.report(&analysis)?;
         let has_clobbered =
             report.findings.iter().any(|finding| finding.verdict == Verdict::Clobbered && finding.needs_action());
-        report.audit = Some(self.answer(&analysis, &remaining, has_clobbered));
+        report.audit = Some(self.answer(&analysis, &remaining, &failed, has_clobbered));
         report.coverage = Some(coverage::tally([(&shelves[0], Health::Planned)]));
         self.gate.finish(&context, report, false, &destinations)
     }
 
     /// The plan and log that were given, and the word that there was an apply.
     fn read_the_apply(&self, session: &mut Session) -> Result<Vec<Snapshot>, String> {
-        let plan = self
-            .plan
-            .as_deref()
-            .map(|file| if is_binary(file) { session.show(file) } else { Ok(file.to_owned()) })
-            .transpose()?;
+        let plan = self.plan.as_deref().map(|file| session.rereadable(file)).transpose()?;
+        let plan = plan.map(|file| if is_binary(&file) { session.show(&file) } else { Ok(file) }).transpose()?;
         let mut snapshots = Vec::new();
-        for file in plan.iter().chain(&self.log) {
+        for (file, is_plan) in plan.iter().zip([true]).chain(self.log.iter().zip([false])) {
             let reading = read::read(std::slice::from_ref(file), &session.secrets.key);
             reading.errors.into_iter().try_for_each(Err)?;
             session.secrets.merge(reading.secrets);
-            snapshots.extend(reading.recordings.into_iter().flat_map(|recording| recording.snapshots));
+            for snapshot in reading.recordings.into_iter().flat_map(|recording| recording.snapshots) {
+                match (&snapshot.content, is_plan) {
+                    (Content::Plan(_), true) | (Content::Log(_), false) => snapshots.push(snapshot),
+                    (_, true) => return Err(format!("{}: is not a plan, which --plan takes", file.display())),
+                    (_, false) => {
+                        return Err(format!(
+                            "{}: is not the output of `apply -json`, which --log takes",
+                            file.display()
+                        ));
+                    }
+                }
+            }
         }
         plan.iter().try_for_each(|file| session.take_variables(file))?;
         snapshots.push(Snapshot::applied());
         Ok(snapshots)
     }
 
-    fn answer(&self, analysis: &Analysis, remaining: &[String], has_clobbered: bool) -> standing::Audit {
+    fn answer(
+        &self,
+        analysis: &Analysis,
+        remaining: &[String],
+        failed: &[String],
+        has_clobbered: bool,
+    ) -> standing::Audit {
         let explanations = diagnosis::explain_all(&analysis.workspaces, analysis.catalog, &analysis.secrets, remaining);
-        let answer = match (remaining.len(), has_clobbered) {
+        let mut answer = match (remaining.len(), has_clobbered) {
             (0, false) => "Converged: the plan after the apply is empty.".to_owned(),
             (0, true) => "The plan after the apply is empty, but it hides something that an apply removed.".to_owned(),
             (number, _) => {
                 format!("Not converged: the plan after the apply still has {}.", wording::count(number, "change"))
             }
         };
+        if !failed.is_empty() {
+            answer += &format!(" The log says that the apply failed for {}.", wording::list(failed));
+        }
         let not_checked = self.plan.is_none().then(|| {
             "Without --plan, tfflap could not check what the apply removed, or whether a change that remains was part of it, \
              and did not reuse its variables."
@@ -148,6 +167,13 @@ impl Audit {
 fn is_binary(file: &Path) -> bool {
     let mut start = [0; 2];
     std::fs::File::open(file).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == *b"PK"
+}
+
+fn failures(apply: &[Snapshot]) -> Vec<String> {
+    let logs =
+        apply.iter().filter_map(|snapshot| if let Content::Log(log) = &snapshot.content { Some(log) } else { None });
+    let failed = logs.flat_map(|log| &log.outcomes).filter(|(_, outcome)| **outcome != snapshot::Outcome::Completed);
+    failed.map(|(address, _)| address.clone()).collect()
 }
 
 fn changes(snapshot: &Snapshot) -> impl Iterator<Item = &Change> {

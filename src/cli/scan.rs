@@ -78,15 +78,16 @@ impl Scan {
             secrets: &gathered.secrets.clone(),
             jobs: self.jobs.or(context.project.settings.jobs).unwrap_or(JOBS).max(1),
         };
-        let mut results = planner.plan_all(&targets.iter().collect::<Vec<_>>(), init)?;
+        let mut results = planner.plan_all(&targets.iter().collect::<Vec<_>>(), |_| init)?;
 
         // A plan made in the middle of someone's apply shows a problem that is not there, so it is replaced.
         let doubted = newly_alarmed(&context, &gathered, &results);
         let again: Vec<_> =
             (0..targets.len()).filter(|at| results[*at].is_ok() && doubted.contains(&targets[*at].name)).collect();
-        for (at, result) in
-            again.iter().zip(planner.plan_all(&again.iter().map(|at| &targets[*at]).collect::<Vec<_>>(), false)?)
-        {
+        // A shared directory is still set to the backend of whichever workspace went last.
+        let is_shared = |target: &Target| targets.iter().filter(|other| other.path == target.path).count() > 1;
+        let doubted: Vec<_> = again.iter().map(|at| &targets[*at]).collect();
+        for (at, result) in again.iter().zip(planner.plan_all(&doubted, |target| init && is_shared(target))?) {
             results[*at] = result;
         }
 
@@ -166,7 +167,11 @@ struct Planner<'a> {
 }
 
 impl Planner<'_> {
-    fn plan_all(&self, targets: &[&Target], init: bool) -> Result<Vec<Result<Planned, String>>, String> {
+    fn plan_all(
+        &self,
+        targets: &[&Target],
+        init: impl Fn(&Target) -> bool + Sync,
+    ) -> Result<Vec<Result<Planned, String>>, String> {
         let style = ProgressStyle::with_template("planning {bar:30} {pos}/{len} {elapsed}")
             .unwrap_or(ProgressStyle::default_bar());
         let progress = ProgressBar::new(targets.len() as u64).with_style(style).with_finish(ProgressFinish::AndClear);
@@ -180,7 +185,7 @@ impl Planner<'_> {
         let plan_each = |turns: Vec<(usize, &Target)>| {
             turns
                 .into_iter()
-                .map(|(at, target)| (at, self.plan(target, init)))
+                .map(|(at, target)| (at, self.plan(target, init(target))))
                 .inspect(|_| progress.inc(1))
                 .collect::<Vec<_>>()
         };

@@ -1,6 +1,7 @@
 //! The checkout that tfflap runs in: its settings, its root modules and their names, and the CI job around it.
 
 pub mod ci;
+pub mod module;
 mod roots;
 pub mod settings;
 
@@ -25,7 +26,7 @@ pub struct Project {
 pub struct Target {
     pub name: String,
     pub path: PathBuf,
-    /// Relative to the repository.
+    /// Where its source is, relative to the repository.
     pub directory: String,
     pub declared: Declared,
 }
@@ -73,9 +74,9 @@ impl Project {
         Ok(path.strip_prefix(top).unwrap_or(&path).to_string_lossy().replace('\\', "/"))
     }
 
-    /// A Terragrunt unit may have no source of its own.
+    /// `None` for a Terragrunt unit whose source is elsewhere.
     pub fn source_of(&self, target: &Target) -> Option<PathBuf> {
-        crate::source::outline(&target.path).map(|_| self.shown(&target.path))
+        module::directory(&target.path).map(|directory| self.shown(&directory))
     }
 
     pub fn declared(&self) -> Result<Vec<Target>, String> {
@@ -131,6 +132,8 @@ impl Project {
             None | Some("default" | "") => base.to_owned(),
             Some(selected) => format!("{base}@{selected}"),
         };
+        let source = path.join("terragrunt.hcl").is_file().then(|| module::directory(&path)).flatten();
+        let directory = source.map_or(Ok(directory), |source| self.relative(&source))?;
         Ok(Target { name, path, directory, declared })
     }
 }

@@ -14,7 +14,9 @@ const HIDDEN: &str = "(sensitive)";
 pub fn scrub(output: &str, secrets: &KnownSecrets, given: &[String]) -> String {
     // A diagnostic quotes its source line, and the values in it.
     static QUOTATION: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[│ ]*[0-9]+: |^[│ ]+(├|[a-z][^ ]* is .+$)"));
-    let mut text = anstream::adapter::strip_str(output).to_string();
+    // Terragrunt can put a time and a level before each line, which would hide a quotation.
+    static LOG_PREFIX: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^[0-9:.]{12} [A-Z]+ "));
+    let mut text = LOG_PREFIX.replace_all(&anstream::adapter::strip_str(output).to_string(), "").into_owned();
     for value in given.iter().filter(|value| value.len() >= 6) {
         text = text.replace(value, HIDDEN);
     }

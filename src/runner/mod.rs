@@ -5,18 +5,22 @@ mod process;
 
 use std::ffi::OsString;
 use std::fs::File;
+use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
 use tempfile::TempDir;
 
-use crate::project::Target;
+use crate::project::{Target, module};
 use crate::read::{self, KnownSecrets, is_secret_name};
 use crate::snapshot::{Content, Snapshot};
 use process::End;
 
 pub use process::{catch_interrupts, is_interrupted, pause};
+
+/// A pipeline's usual flags, which would make a plan with changes read as a failure, or hide an error's message.
+const DROPPED: [&str; 2] = ["detailed-exitcode", "json"];
 
 pub struct Runner {
     /// From the command line, which wins over a workspace's own.
@@ -50,10 +54,7 @@ impl Runner {
     }
 
     fn flags(&self) -> impl Iterator<Item = &str> {
-        self.arguments
-            .iter()
-            .filter(|argument| argument.starts_with('-'))
-            .filter_map(|argument| argument.trim_start_matches('-').split('=').next())
+        self.arguments.iter().filter_map(|argument| flag(argument))
     }
 
     /// `secrets` are those of the history, which an error message must not show.
@@ -87,6 +88,10 @@ impl Runner {
     }
 }
 
+fn flag(argument: &str) -> Option<&str> {
+    argument.strip_prefix('-')?.trim_start_matches('-').split('=').next()
+}
+
 impl Session<'_> {
     pub fn init(&self) -> Result<(), String> {
         self.run(
@@ -108,6 +113,8 @@ impl Session<'_> {
             format!("-out={}", file.display()),
         ];
         let var_files = self.target.declared.var_files.iter().map(|name| format!("-var-file={name}"));
+        let passed_on =
+            self.runner.arguments.iter().filter(|each| !flag(each).is_some_and(|name| DROPPED.contains(&name)));
         self.run(
             "plan",
             fixed
@@ -115,7 +122,7 @@ impl Session<'_> {
                 .chain(var_files)
                 .map(OsString::from)
                 .chain(self.variables.clone())
-                .chain(self.runner.arguments.iter().map(OsString::from)),
+                .chain(passed_on.map(OsString::from)),
         )?;
         let reading = read::read(&[self.show(&file)?], &self.secrets.key);
         self.secrets.merge(reading.secrets);
@@ -141,13 +148,31 @@ impl Session<'_> {
         self.run("show", ["-json".into(), std::path::absolute(plan).unwrap_or(plan.to_owned()).into()].into_iter())
     }
 
+    /// A path that can be read more than once: standard input or a pipe is copied to a private file.
+    pub fn rereadable(&self, path: &Path) -> Result<PathBuf, String> {
+        if path.is_file() {
+            return Ok(path.to_owned());
+        }
+        let copy = self.scratch.path().join("piped-plan");
+        let fill = || match path.to_str() {
+            Some("-") => io::copy(&mut io::stdin(), &mut File::create(&copy)?),
+            _ => io::copy(&mut File::open(path)?, &mut File::create(&copy)?),
+        };
+        fill().map_err(|error| format!("{}: cannot be read: {error}", path.display()))?;
+        Ok(copy)
+    }
+
     /// Plans from now on with the variables that this JSON plan was made with.
     pub fn take_variables(&mut self, plan: &Path) -> Result<(), String> {
         let plan = read::clear_json(plan)?;
+        // The plan holds their defaults, and not the values that they had.
+        let ephemeral =
+            module::directory(&self.target.path).map(|source| module::ephemeral_variables(&source)).unwrap_or_default();
         let values = plan["variables"]
             .as_object()
             .into_iter()
             .flatten()
+            .filter(|(name, _)| !ephemeral.contains(name))
             .map(|(name, variable)| (name.clone(), variable["value"].clone()));
         let file = self.scratch.path().join("same.tfvars.json");
         std::fs::write(&file, values.collect::<serde_json::Value>().to_string())
@@ -176,6 +201,8 @@ impl Session<'_> {
             ("TF_INPUT", "0"),
             ("TG_NON_INTERACTIVE", "true"),
             ("TG_TF_FORWARD_STDOUT", "true"),
+            ("TG_LOG_CUSTOM_FORMAT", "%msg"),
+            ("TG_NO_TIPS", "true"),
         ]);
         command.envs(&declared.env).envs(declared.terraform_workspace.iter().map(|name| ("TF_WORKSPACE", name)));
         let label = format!("`{} {verb}`", program.file_name().unwrap_or_default().display());

@@ -78,15 +78,20 @@ impl Entry {
 
 impl Shelf {
     /// The position at which each run starts: at a plan, or at a second log or state in a row.
+    /// Evidence and its log are what is left of a dropped run, and start none.
     pub fn run_starts(&self) -> Vec<usize> {
         let (mut starts, mut kinds) = (Vec::new(), Vec::new());
         for (at, entry) in self
             .entries
             .iter()
             .enumerate()
-            .filter(|(_, entry)| matches!(entry.kind, Kind::Plan | Kind::Log | Kind::State))
+            .filter(|(_, entry)| matches!(entry.kind, Kind::Plan | Kind::Evidence | Kind::Log | Kind::State))
         {
-            if starts.is_empty() || entry.kind == Kind::Plan || kinds.contains(&entry.kind) {
+            let is_left_over =
+                entry.kind == Kind::Evidence || (entry.kind == Kind::Log && kinds.last() == Some(&Kind::Evidence));
+            if is_left_over {
+                kinds.clear();
+            } else if starts.is_empty() || entry.kind == Kind::Plan || kinds.contains(&entry.kind) {
                 starts.push(at);
                 kinds.clear();
             }

@@ -184,3 +184,89 @@ fn one_audit_catches_the_revocation_that_an_empty_plan_hides() {
         ran.out
     );
 }
+
+#[test]
+fn a_shared_directory_is_initialised_again_before_the_second_plan() {
+    let folder = with_tool();
+    module(&folder, "app", &[twins(), Plan::new()]);
+    let declare =
+        |name| format!("[[workspace]]\nname = \"{name}\"\ndir = \"app\"\ninit_args = [\"-backend-config={name}\"]\n");
+    run(folder.write("tfflap.toml", declare("dev") + &declare("prod")), "scan --init");
+    let calls = read(&folder, "calls");
+    let backends: Vec<_> = calls.lines().filter_map(|call| Some(call.split_once("-backend-config=")?.1)).collect();
+    assert_eq!(backends, ["dev", "prod", "dev"]);
+}
+
+#[test]
+fn flags_that_change_only_how_a_plan_answers_are_not_passed_on() {
+    let folder = with_tool();
+    module(&folder, "app", &[Plan::new()]);
+    run(&folder, "scan app -- -detailed-exitcode -json -var json");
+    assert!(read(&folder, "calls").contains("plan.bin -var json\n"), "{}", read(&folder, "calls"));
+}
+
+#[test]
+fn a_source_line_that_terragrunt_logs_is_not_shown() {
+    let folder = with_tool();
+    module(&folder, "app", &[Plan::new()]);
+    let log = "21:16:18.233 ERROR  Error: Invalid block\n21:16:18.233 ERROR     5: locals { a = \"CANARY\" b }";
+    let ran = run(folder.write("app/behaviour", format!("echo '{log}' >&2; exit 1")), "scan app");
+    assert!(ran.err.contains("Error: Invalid block") && !ran.err.contains("CANARY"), "{}", ran.err);
+}
+
+#[test]
+fn a_terragrunt_unit_is_analysed_with_its_local_source() {
+    let folder = with_tool();
+    let plan = Plan::new().update("acme_thing.a", json!({"note": "2026-01-01T00:00:00Z"}), json!({"note": "?"}));
+    folder
+        .write("live/dev/queue/0", plan.0.to_string())
+        .write("live/dev/terragrunt.hcl", "terraform {\n  source = \"../../modules//app\"\n}\n")
+        .write("modules/app/main.tf", "resource \"acme_thing\" \"a\" {\n  note = timestamp()\n}\n");
+    for ran in [run(&folder, "scan --recursive --format json"), folder.run("analyze --config . --format json")] {
+        let place = &ran.findings()[0]["locations"][0];
+        assert_eq!([&place["file"], &place["line"]], [&json!("main.tf"), &json!(2)]);
+    }
+}
+
+#[test]
+fn an_audit_does_not_reset_an_ephemeral_variable_to_its_default() {
+    let (folder, mut plan) = (with_tool(), Plan::new());
+    module(&folder, "app", &[Plan::new()]);
+    plan.0["variables"] = json!({"size": {"value": 2}, "token": {"value": "unset"}});
+    folder.write("app/main.tf", "variable \"token\" {\n  ephemeral = true\n  default = \"unset\"\n}\n");
+    run(folder.write("plan.json", plan.on_day(0).to_string()), "audit app --plan plan.json");
+    assert_eq!(read(&folder, "app/variables"), r#"{"size":2}"#);
+}
+
+#[test]
+fn an_audit_takes_its_plan_from_a_pipe() {
+    for path in ["-", "/dev/stdin"] {
+        let (folder, mut plan) = (with_tool(), Plan::new());
+        module(&folder, "app", &[Plan::new()]);
+        plan.0["variables"] = json!({"size": {"value": 2}});
+        let (reader, mut writer) = std::io::pipe().unwrap();
+        serde_json::to_writer(&mut writer, &plan.on_day(0)).unwrap();
+        drop(writer);
+        let ran = finish(command(&folder, &format!("audit app --plan {path}")).stdin(reader));
+        assert_eq!((ran.code, &*read(&folder, "app/variables")), (0, r#"{"size":2}"#), "{}", ran.err);
+    }
+}
+
+#[test]
+fn an_audit_refuses_a_log_for_a_plan_and_a_plan_for_a_log() {
+    let folder = with_tool();
+    module(folder.copy("snapshots/snowflake-all-vs-usage", "recorded"), "app", &[Plan::new()]);
+    assert!(run(&folder, "audit app --plan recorded/02-2-apply.jsonl").err.contains("which --plan takes"));
+    assert!(run(&folder, "audit app --log recorded/02-1-plan.json").err.contains("which --log takes"));
+    assert_eq!(folder.run("history --format json").json()["workspaces"], json!([]));
+}
+
+#[test]
+fn an_audit_says_when_the_apply_itself_failed() {
+    let folder = with_tool();
+    module(&folder, "app", &[Plan::new().create("acme_thing.a", json!({"size": 1}))]);
+    let line = |kind| json!({"@level": "info", "@module": "terraform.ui", "type": kind, "hook": {"resource": {"addr": "acme_thing.a"}, "action": "create"}});
+    folder.write("apply.jsonl", format!("{}\n{}\n", line("apply_start"), line("apply_errored")));
+    let ran = run(&folder, "audit app --log apply.jsonl --format json");
+    assert!(ran.json()["audit"]["answer"].as_str().unwrap().ends_with("failed for acme_thing.a."), "{}", ran.out);
+}

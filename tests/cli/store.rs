@@ -238,3 +238,13 @@ fn s3_needs_a_key_and_a_missing_store_is_an_error() {
     );
     assert!(tfflap("analyze --store no-such-store").err.contains("there is no store here"));
 }
+
+#[test]
+fn the_logs_kept_as_evidence_do_not_count_as_runs() {
+    let folder = recorded("snowflake-all-vs-usage");
+    assert!(folder.run("prune --keep-last 1").out.ends_with("Dropped 3 runs\n"));
+    assert_eq!(folder.run("prune --keep-last 1").out, "Dropped 0 runs\n");
+    let history = folder.run("history --format json").json();
+    let runs = history["workspaces"][0]["runs"].as_array().unwrap();
+    assert_eq!(runs.iter().map(|run| &run["holds"][0]).collect::<Vec<_>>(), ["plan"]);
+}
