@@ -37,6 +37,9 @@ impl Output {
             let format = self.format.get(at).copied().or_else(by_name).ok_or_else(|| {
                 format!("{}: its name does not say which format to write. Add --format", path.display())
             })?;
+            if path.parent().is_some_and(|folder| !folder.as_os_str().is_empty() && !folder.is_dir()) {
+                return Err(format!("{}: its directory does not exist", path.display()));
+            }
             all.push((format, Some(path.clone()).filter(|path| path.as_os_str() != "-")));
         }
         if all.iter().all(|(_, path)| path.is_some()) {
@@ -50,8 +53,8 @@ impl Destinations {
     pub fn write(&self, report: &Report) -> Result<(), String> {
         complain(&report.errors, &report.warnings);
         let write = |(format, path): &(Format, Option<PathBuf>)| match path {
-            // With nothing read, "no problem" would be a lie.
-            None if report.workspaces.is_empty() && !report.errors.is_empty() && *format == Format::Text => Ok(()),
+            // The errors say it all.
+            None if report.workspaces.is_empty() && report.coverage.is_none() && *format == Format::Text => Ok(()),
             None => print(&report.render(*format)),
             Some(path) => std::fs::write(path, anstream::adapter::strip_str(&report.render(*format)).to_string())
                 .map_err(|error| format!("{}: cannot be written: {error}", path.display())),

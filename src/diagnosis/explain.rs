@@ -178,13 +178,16 @@ fn read_track(estate: &Estate, id: Id, track: &Track) -> String {
     let has_moved = track.pairs().any(|(a, b)| !diff::same_set(&a.edit.added, &b.edit.added));
     match (&track.aim, recurring::guess(estate, id, track).filter(|_| is_open)) {
         (_, Some((cause, why))) => {
-            format!("{subject}: the probable cause is {cause}. {why} If you have already applied this, add --applied.")
+            format!("{subject}: the probable cause is {cause}. {why} If it is back after an apply, that is why.")
+        }
+        _ if is_open && track.attempts.iter().any(|attempt| attempt.applied.has_failed()) => {
+            format!("{subject} is planned in {when}, and its apply fails. Read the apply's error.")
         }
         _ if !last.drivers.is_empty() => {
             format!("{subject} changes in {when} because {} does.", estate.address(last.drivers[0].id))
         }
         _ if last.drifted && is_open => format!(
-            "{subject} was changed outside Terraform, and nothing shows that it has been put right. If you have, and it is back, add --applied."
+            "{subject} was changed outside Terraform, and nothing shows that it has been put right. If it is back after an apply, `tfflap explain --applied` says why."
         ),
         _ if last.drifted => {
             format!("{subject} was changed outside Terraform ({when}), was put right and has not come back.")
@@ -195,8 +198,11 @@ fn read_track(estate: &Estate, id: Id, track: &Track) -> String {
             format!("{subject} changes in {when}, each time because the wanted value moved: these are deploys.")
         }
         _ if is_open => format!(
-            "{subject} differs from the state as after an edit to the configuration. If you have already applied this and it is back, add --applied."
+            "{subject} differs from the state as after an edit to the configuration. If it is back after an apply, `tfflap explain --applied` says why."
         ),
+        _ if track.is_current(estate, id) => {
+            format!("{subject} changes in {when}. No later plan shows yet whether it has settled.")
+        }
         _ => format!("{subject} changed in {when} and then settled."),
     }
 }

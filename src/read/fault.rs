@@ -16,6 +16,8 @@ pub enum Fault {
     Empty,
     #[error("is truncated: the JSON stops before its end. Make it again with {MAKE_PLAN}")]
     Truncated,
+    #[error("is truncated or damaged, and cannot be decompressed. Copy it again, or make it again with {MAKE_PLAN}")]
+    Compression,
     #[error("is damaged: the JSON is invalid at line {line}, column {column}. Make it again with {MAKE_PLAN}")]
     Damaged { line: usize, column: usize },
     #[error("has {0} that is not in the form Terraform writes. Make it again with {MAKE_PLAN}")]

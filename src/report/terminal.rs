@@ -83,7 +83,11 @@ pub fn headline(report: &Report) -> String {
     } else {
         format!(". INCOMPLETE: {}", count(report.errors.len(), "error"))
     };
-    format!("{problems} in {resources}{spread} over {runs}{dates}{caveat}")
+    if report.workspaces.is_empty() {
+        format!("Nothing was analysed{caveat}")
+    } else {
+        format!("{problems} in {resources}{spread} over {runs}{dates}{caveat}")
+    }
 }
 
 fn name(subject: &Subject, with_workspace: bool) -> String {

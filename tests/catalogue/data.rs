@@ -35,7 +35,7 @@ pub fn entries() -> Vec<Entry> {
     for file in fs::read_dir(project("src/catalog/data")).unwrap().map(|file| file.unwrap().path()) {
         let provider = file.file_stem().unwrap().to_str().unwrap();
         let shapes: serde_json::Map<String, Value> = toml::from_str(&fs::read_to_string(&file).unwrap()).unwrap();
-        for (shape, list) in shapes {
+        for (shape, list) in shapes.into_iter().filter(|(shape, _)| shape != "patch") {
             let entry = |keys: &Value| Entry { provider: provider.into(), shape: shape.clone(), keys: keys.clone() };
             entries.extend(list.as_array().unwrap().iter().map(entry));
         }
