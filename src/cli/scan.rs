@@ -2,7 +2,6 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use rayon::prelude::*;
 
 use super::Outcome;
@@ -172,9 +171,7 @@ impl Planner<'_> {
         targets: &[&Target],
         init: impl Fn(&Target) -> bool + Sync,
     ) -> Result<Vec<Result<Planned, String>>, String> {
-        let style = ProgressStyle::with_template("planning {bar:30} {pos}/{len} {elapsed}")
-            .unwrap_or(ProgressStyle::default_bar());
-        let progress = ProgressBar::new(targets.len() as u64).with_style(style).with_finish(ProgressFinish::AndClear);
+        let progress = crate::read::progress("planning", targets.len());
         progress.enable_steady_tick(std::time::Duration::from_secs(1));
         // Workspaces of one directory share its .terraform, so they take turns.
         let mut by_directory: std::collections::BTreeMap<_, Vec<_>> = Default::default();

@@ -18,6 +18,7 @@ mod text;
 
 use std::path::{Path, PathBuf};
 
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use rayon::prelude::*;
 
 use crate::snapshot::{Content, DigestKey, Snapshot};
@@ -95,16 +96,25 @@ pub fn toml_file<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T, Strin
     })
 }
 
+/// A bar on standard error, if that is a terminal, which is gone once it is dropped.
+pub fn progress(verb: &str, total: usize) -> ProgressBar {
+    let style = ProgressStyle::with_template(&format!("{verb} {{bar:30}} {{pos}}/{{len}} {{elapsed}}"))
+        .unwrap_or(ProgressStyle::default_bar());
+    ProgressBar::new(total as u64).with_style(style).with_finish(ProgressFinish::AndClear)
+}
+
 fn read_all(inputs: &[Input], pool: &Pool) -> Vec<Result<Vec<Snapshot>, Fault>> {
     let readers = rayon::current_num_threads().min(MOST_READERS);
     let share = inputs.len().div_ceil(readers).max(1);
+    // A scan reads its plans one by one, under a bar of its own.
+    let progress = if inputs.len() > 1 { progress("reading", inputs.len()) } else { ProgressBar::hidden() };
     let read_share = |inputs: &[Input]| {
         let mut buffer = Vec::new();
         let read_one = |input: &Input| {
             let text = text::load(input.path.as_deref(), &mut buffer)?;
             document::parse(&text, &input.label(), pool)
         };
-        inputs.iter().map(read_one).collect::<Vec<_>>()
+        inputs.iter().map(read_one).inspect(|_| progress.inc(1)).collect::<Vec<_>>()
     };
     inputs.par_chunks(share).flat_map_iter(read_share).collect()
 }

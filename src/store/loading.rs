@@ -36,7 +36,9 @@ impl Store {
         // Two jobs may record one snapshot at the same moment, and a prune may be cut short after its first step.
         wanted.dedup_by(|(b_shelf, b), (a_shelf, a)| a_shelf == b_shelf && a.digest == b.digest);
         let (decoder, mut loaded) = (Decoder::default(), vec![Vec::new(); shelves.len()]);
+        let progress = crate::read::progress("loading", wanted.len());
         for chunk in wanted.chunks(FETCHED_TOGETHER) {
+            progress.inc(chunk.len() as u64);
             let paths: Vec<_> = chunk.iter().map(|(at, entry)| entry.path(&shelves[*at].workspace)).collect();
             let labels: Vec<_> = paths.iter().map(|path| self.backend.label(path)).collect();
             let fetched = self.backend.get_all(&paths).into_iter().collect::<Result<Vec<_>, _>>()?;

@@ -82,6 +82,24 @@ fn two_resources_that_vanish_in_turn_are_duplicate_owners_only_if_they_share_a_k
 }
 
 #[test]
+fn a_relation_declared_from_both_ends_is_a_fight_only_over_one_group() {
+    let fight = |joined: &str| {
+        let (group, user) = (
+            |users: &[&str]| json!({"group": "dev", "users": users}),
+            |groups: &[&str]| json!({"user": "robin", "groups": groups}),
+        );
+        let drops = Plan::new()
+            .revert("acme_users.g", group(&["sam", "robin"]), group(&["sam"]))
+            .keep("acme_groups.u", user(&[joined]));
+        let lost =
+            Plan::new().keep("acme_users.g", group(&["sam"])).revert("acme_groups.u", user(&[]), user(&[joined]));
+        Folder::of([drops.clone(), lost.clone(), drops, lost]).analyze("").summary()
+    };
+    assert_eq!(fight("dev"), ["flip-flop shared-ownership likely active acme_users.g acme_groups.u"]);
+    assert!(fight("ops").iter().all(|line| !line.contains("shared-ownership")));
+}
+
+#[test]
 fn the_id_stays_as_latent_becomes_flip_flop_and_the_window_slides() {
     let finding = |files: &[&str]| {
         let paths: Vec<_> = files.iter().map(|run| format!("snapshots/sg-inline-vs-rule/{run}-1-plan.json")).collect();

@@ -82,7 +82,10 @@ pub fn between(estate: &Estate, (a, ours): (Id, &Value), (b, theirs): (Id, &Valu
         let named_by_owner =
             || reference(estate, (b, theirs), (a, ours)).map(|link| Link { strength: Strength::Suggestive, ..link });
         let siblings = || agreement(Strength::Unique).filter(|_| only_labels_differ);
-        return reference(estate, (a, ours), (b, theirs)).or_else(siblings).or_else(named_by_owner);
+        return reference(estate, (a, ours), (b, theirs))
+            .or_else(siblings)
+            .or_else(named_by_owner)
+            .or_else(|| under_other_names(ours, theirs));
     }
     let id = ours.get("id");
     if id.text().is_some_and(|id| id.len() > 1)
@@ -97,6 +100,23 @@ pub fn between(estate: &Estate, (a, ours): (Id, &Value), (b, theirs): (Id, &Valu
         _ if only_labels_differ => agreement(Strength::Suggestive),
         _ => None,
     }
+}
+
+/// Two types often have different names for the object that both belong to.
+fn under_other_names(ours: &Value, theirs: &Value) -> Option<Link> {
+    let is_key = |name: &str| !is_incidental(name) && !is_label(name) && !SCOPES.contains(&name);
+    let mut keys =
+        ours.entries().iter().filter(|(name, value)| is_key(name) && value.text().is_some_and(|text| text.len() > 1));
+    keys.find_map(|(name, value)| {
+        let (other, _) = theirs
+            .entries()
+            .iter()
+            .find(|(other, held)| other != name && is_key(other) && held.elements().contains(value))?;
+        Some(Link {
+            strength: Strength::Suggestive,
+            words: format!("One has {} as {name}, and the other in {other}.", wording::brief(value)),
+        })
+    })
 }
 
 /// One of the child's own arguments is the parent's id or name.

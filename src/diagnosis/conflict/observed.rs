@@ -150,7 +150,13 @@ fn restores(estate: &Estate, removal: &Removal, attempt: &Attempt) -> bool {
     let Some(name) = attempt.edit.path.last() else { return true };
     let added = Fields::of(&estate.secrets.key, attempt.edit.added.iter().map(|value| (name, value)));
     let is_put_back = attempt.edit.added.iter().any(|value| same(value, &removal.content.value));
-    is_put_back || added.tokens().any(|token| removal.content.fields.tokens().any(|lost| lost == token))
+    // A relation can be declared from its other end: the group lists its users, and the user its groups.
+    let owner = estate.seen(removal.owner, removal.last().run).live().entries();
+    let names_the_owner =
+        |value: &Value| attempt.edit.of_elements && value.text().is_some() && owner.iter().any(|(_, own)| own == value);
+    is_put_back
+        || attempt.edit.added.iter().any(names_the_owner)
+        || added.tokens().any(|token| removal.content.fields.tokens().any(|lost| lost == token))
 }
 
 /// The runs in which an instance finds gone what it had put in place.

@@ -9,7 +9,7 @@ use crate::diagnosis::diff::{same, without};
 use crate::diagnosis::estate::{Estate, Id};
 use crate::diagnosis::finding::Confidence;
 use crate::snapshot::configuration::Form;
-use crate::snapshot::{Action, Name};
+use crate::snapshot::{Action, Address, Name};
 
 /// Enough to tie any number of owners of one object into one finding.
 const MOST_RIVALS: usize = 8;
@@ -43,7 +43,9 @@ pub fn find<'a>(estate: &'a Estate) -> Vec<Clash<'a>> {
             let meets = |at: &usize| {
                 entry.meeting(party, &theirs[*at]).is_some_and(|meeting| holds(estate, meeting, owner, members[*at]))
             };
-            let met = joiner.candidates(party).into_iter().filter(meets).filter(|at| !entry.lists(party, &theirs[*at]));
+            let met = joiner.candidates(party).into_iter().filter(meets).filter(|at| {
+                !entry.lists(party, &theirs[*at]) || lists_only_others(estate, entry, owner, members[*at])
+            });
             let met: Vec<Sighting> = met.map(|at| members[at]).collect();
             if !is_shown_unmanaged(estate, entry, owner, &met) {
                 clashes.extend(met.into_iter().filter_map(|member| collection(estate, entry, owner, member)));
@@ -64,6 +66,25 @@ pub fn find<'a>(estate: &'a Estate) -> Vec<Clash<'a>> {
         }
     }
     clashes
+}
+
+/// In a plan with no ids yet: the owner's list and the member refer to different resources of one type.
+fn lists_only_others(estate: &Estate, entry: &Collection, owner: Sighting, member: Sighting) -> bool {
+    let sources = |(id, run, value): Sighting, attribute: &str| {
+        let trace = estate.trace(id, run, attribute);
+        let is_whole = value.get(attribute).has_unknown() && trace.opaque.is_empty() && !trace.origins.is_empty();
+        trace
+            .origins
+            .iter()
+            .map(|origin| Address::parse(&origin.block).filter(|address| address.managed))
+            .collect::<Option<Vec<_>>>()
+            .filter(|_| is_whole)
+    };
+    let both =
+        entry.listed.as_ref().and_then(|listed| sources(owner, &listed.owner).zip(sources(member, &listed.member)));
+    both.is_some_and(|(ours, theirs)| {
+        ours.iter().all(|one| theirs.iter().all(|other| one.kind == other.kind && one != other))
+    })
 }
 
 /// Whether a match by name can be trusted: another account or region may use the same names.

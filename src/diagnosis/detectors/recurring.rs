@@ -57,6 +57,8 @@ fn judge<'a>(estate: &Estate, id: Id, track: &'a Track) -> Option<Judgement<'a>>
         _ if !track.last().drifted => true,
         // The update was stored as done, and the live value is still the one from before it.
         Shape::Stuck if !track.attempts[0].drifted => shape::never_moves(estate, id, track),
+        // Unless it has been so since the object was made, something resets it.
+        Shape::Stuck if !track.attempts[0].after_apply => false,
         // Some providers store what they sent and only learn better at the next refresh, which looks like drift.
         Shape::Dropped | Shape::Added | Shape::Rewritten | Shape::InSister(_) | Shape::Stuck => {
             shape::never_moves(estate, id, track)
@@ -99,7 +101,11 @@ fn perpetual(estate: &Estate, id: Id, track: &Track, shape: &Shape) -> Option<(C
     let confidence = match () {
         _ if *shape == Shape::Tainted && returns < 2 => return None,
         _ if returns > 0 => Confidence::Confirmed,
-        _ if streak.len() < 2 && !(since_creation && speaks_for_itself) => return None,
+        _ if streak.len() < 2
+            && !(since_creation && (speaks_for_itself || (*shape == Shape::Added && !last.drifted))) =>
+        {
+            return None;
+        }
         _ if since_creation && left_by_the_apply => Confidence::Likely,
         _ if speaks_for_itself && !shape::was_settled(estate, id, track) => Confidence::Likely,
         _ => return None,

@@ -25,8 +25,13 @@ pub fn detect(estate: &Estate, drafts: &mut Drafts) {
         .filter(without_plans)
     {
         let moves = moves(estate, id);
-        let renewals: Vec<_> =
-            moves.iter().filter(|each| !each.edits.is_empty() && each.edits.iter().all(is_made_up)).collect();
+        let renewals: Vec<_> = moves
+            .iter()
+            .filter(|each| {
+                each.edits.iter().any(is_made_up)
+                    && each.edits.iter().all(|edit| is_made_up(edit) || edit.added.iter().any(Value::has_secret))
+            })
+            .collect();
         let returns: Vec<_> = moves.iter().rev().take_while(|each| each.returns).collect();
         let address = estate.address(id);
         let (verdict, shown, title) = match () {
