@@ -3,6 +3,7 @@
 pub mod drawing;
 pub mod explanation;
 mod fold;
+mod html;
 mod layout;
 pub mod standing;
 mod terminal;
@@ -57,6 +58,8 @@ pub enum Format {
     Text,
     /// Every fact, for programs
     Json,
+    /// One page that works offline
+    Html,
 }
 
 impl Report {
@@ -88,6 +91,7 @@ impl Report {
         match format {
             Format::Text => terminal::render(self),
             Format::Json => json(self),
+            Format::Html => html::render(self),
         }
     }
 }
@@ -97,6 +101,7 @@ impl Format {
         match extension {
             "txt" => Some(Format::Text),
             "json" => Some(Format::Json),
+            "html" | "htm" => Some(Format::Html),
             _ => None,
         }
     }
