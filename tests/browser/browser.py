@@ -94,7 +94,9 @@ class Browser:
         """The events of one kind since the page was opened."""
         return [event["params"] for event in self.events if event["method"] == method]
 
-    def open(self, page: Path, fragment: str = "", scheme: str = "light", width: int = 1200) -> None:
+    def open(
+        self, page: Path, fragment: str = "", scheme: str = "light", width: int = 1200
+    ) -> None:
         size = {"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": False}
         self.call("Emulation.setDeviceMetricsOverride", **size)
         preference = {"name": "prefers-color-scheme", "value": scheme}

@@ -1,6 +1,7 @@
 //! Tests that run the real binary.
 
 mod causes;
+mod html;
 mod investigation;
 mod job;
 mod planning;

@@ -18,6 +18,7 @@ const INDENT: usize = 30;
 pub const PADDING: usize = 11;
 /// The room on the right, for the edges that are not in the tree.
 const MARGIN: usize = 84;
+const LABEL: usize = 36;
 
 pub struct Graph {
     /// The cause comes first.
@@ -41,7 +42,8 @@ pub struct Node {
 
 pub struct Line {
     pub path: String,
-    pub is_fight: bool,
+    /// For an arc between rivals, its rightmost point.
+    pub fight_apex: Option<(usize, usize)>,
 }
 
 /// A node of the drawing, and the edge by which the walk came to it.
@@ -89,25 +91,30 @@ impl Graph {
         let branches = visits.iter().map(|visit| {
             let (from, to) = (visit.by.map_or(&nodes[0], |edge| placed[&edge.from]), placed[&visit.node]);
             let path = format!("M{} {}V{}H{}", from.x + PADDING, from.y + HEIGHT, to.middle(), to.x - 1);
-            Line { path, is_fight: false }
+            Line { path, fight_apex: None }
         });
-        let arcs = drawing.edges.iter().filter(|edge| visits.iter().all(|visit| visit.by != Some(edge))).filter_map(|edge| {
-            let (from, to) = (placed.get(&edge.from)?.middle(), placed.get(&edge.to)?.middle());
-            let (start, bulge) = (right + 2, right + (32 + from.abs_diff(to) / 4).min(MARGIN));
-            Some(Line { path: format!("M{start} {from}C{bulge} {from} {bulge} {to} {start} {to}"), is_fight: edge.is_fight })
-        });
+        let arcs =
+            drawing.edges.iter().filter(|edge| visits.iter().all(|visit| visit.by != Some(edge))).filter_map(|edge| {
+                let (from, to) = (placed.get(&edge.from)?.middle(), placed.get(&edge.to)?.middle());
+                let (start, bulge) = (right + 2, right + (32 + from.abs_diff(to) / 4).min(MARGIN));
+                let apex = ((start + 3 * bulge) / 4, from.midpoint(to));
+                Some(Line {
+                    path: format!("M{start} {from}C{bulge} {from} {bulge} {to} {start} {to}"),
+                    fight_apex: edge.is_fight.then_some(apex),
+                })
+            });
         Self {
             lines: branches.chain(arcs).collect(),
             left_out: drawing.nodes.len() - visits.len(),
-            width: right + MARGIN,
+            width: right + MARGIN + LABEL,
             height: visits.len() * PITCH + HEIGHT + 2,
             right,
             nodes,
         }
     }
 
-    pub fn has_fight(&self) -> bool {
-        self.lines.iter().any(|line| line.is_fight)
+    pub fn fight_label(&self) -> Option<(usize, usize)> {
+        self.lines.iter().filter_map(|line| line.fight_apex).max().map(|(x, y)| (x + 8, y + 4))
     }
 }
 

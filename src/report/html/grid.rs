@@ -73,5 +73,6 @@ fn zigzag(rows: &[Row], runs: usize) -> Option<String> {
     };
     let turns: Vec<_> = (0..runs).filter_map(turn).collect();
     let points = turns.iter().map(|(run, row)| format!("{},{}", 2 * run + 1, 2 * row + 1));
-    turns.windows(2).any(|pair| pair[0].1 != pair[1].1).then(|| points.collect::<Vec<_>>().join(" "))
+    let handovers = turns.windows(2).filter(|pair| pair[0].1 != pair[1].1).count();
+    (handovers >= 2).then(|| points.collect::<Vec<_>>().join(" "))
 }

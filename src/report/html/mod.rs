@@ -4,6 +4,7 @@ mod card;
 mod graph;
 mod grid;
 mod overview;
+mod prose;
 mod safety;
 
 use std::collections::BTreeMap;

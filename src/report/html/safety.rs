@@ -34,7 +34,8 @@ impl Asset {
 
 /// Other schemes, such as `javascript:` and `file:`, must not become links.
 pub fn is_web_address(url: &str) -> bool {
-    url.split_once("://").is_some_and(|(scheme, _)| ["http", "https"].iter().any(|web| scheme.eq_ignore_ascii_case(web)))
+    url.split_once("://")
+        .is_some_and(|(scheme, _)| ["http", "https"].iter().any(|web| scheme.eq_ignore_ascii_case(web)))
         && !url.contains(char::is_whitespace)
         && inert(url) == url
 }
