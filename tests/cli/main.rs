@@ -2,6 +2,7 @@
 
 mod causes;
 mod formats;
+mod html;
 mod investigation;
 mod job;
 mod planning;
