@@ -72,9 +72,9 @@ class Report(unittest.TestCase):
         self.assertEqual(self.matching(), self.ids("mixed-workspace", "perpetual"))
         self.browser.press("/", *"no-such-text")
         self.assertEqual((self.shown(), self.browser.each("#none", "e.hidden")), ([], [False]))
-        self.browser.each("#clear", "e.click()")
+        self.browser.each("#clear", "(e.focus(), e.click())")
         self.assertEqual(self.matching(), self.ids())
-        self.browser.press("/", *"TCP/443 sg-through-modules")
+        self.browser.press("/", *"db.primary TCP/9100")
         self.assertEqual(self.shown(), self.ids("sg-through-modules"))
 
     def test_either_workspace_of_a_fight_finds_it(self) -> None:

@@ -19,8 +19,12 @@ function start() {
   const cards = groups.flatMap((group) => group.cards);
   const texts = new Map();
 
+  // Without the run numbers, which side by side would match a port.
   function textOf(card) {
-    if (!texts.has(card)) texts.set(card, card.textContent.toLowerCase());
+    if (!texts.has(card)) {
+      const parts = all(".tags, h3, tbody th, .note, .now, .columns, footer", card);
+      texts.set(card, parts.map((part) => part.textContent).join(" ").toLowerCase());
+    }
     return texts.get(card);
   }
 
