@@ -72,7 +72,7 @@ class Report(unittest.TestCase):
         self.assertEqual(self.matching(), self.ids("mixed-workspace", "perpetual"))
         self.browser.press("/", *"no-such-text")
         self.assertEqual((self.shown(), self.browser.each("#none", "e.hidden")), ([], [False]))
-        self.browser.each("#clear", "e.click()")
+        self.browser.each("#clear", "(e.focus(), e.click())")
         self.assertEqual(self.matching(), self.ids())
         self.browser.press("/", *"db.primary TCP/9100")
         self.assertEqual(self.shown(), self.ids("sg-through-modules"))
