@@ -5,6 +5,7 @@ mod formats;
 mod html;
 mod investigation;
 mod job;
+mod layout;
 mod planning;
 mod policy;
 mod properties;

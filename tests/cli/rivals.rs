@@ -100,6 +100,20 @@ fn a_relation_declared_from_both_ends_is_a_fight_only_over_one_group() {
 }
 
 #[test]
+fn workspaces_that_only_share_names_are_not_tied_together() {
+    let folder = Folder::new();
+    folder
+        .copy("snapshots/snowflake-same-privilege", "plans/prod")
+        .copy("snapshots/healthy-snowflake-separate-privileges", "plans/dev");
+    folder
+        .copy("snapshots/postgres-grants-across-workspaces", "plans/eu")
+        .copy("snapshots/postgres-grants-across-workspaces", "plans/us");
+    let sizes: Vec<_> =
+        folder.analyze("").findings().iter().map(|finding| finding["roots"].as_array().unwrap().len()).collect();
+    assert_eq!(sizes, [2, 2, 2]);
+}
+
+#[test]
 fn the_id_stays_as_latent_becomes_flip_flop_and_the_window_slides() {
     let finding = |files: &[&str]| {
         let paths: Vec<_> = files.iter().map(|run| format!("snapshots/sg-inline-vs-rule/{run}-1-plan.json")).collect();

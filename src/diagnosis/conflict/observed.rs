@@ -26,10 +26,17 @@ pub fn find<'a>(estate: &'a Estate) -> Vec<Clash<'a>> {
         return Vec::new();
     }
     let index = Index::new(estate);
-    removals.par_iter().flat_map_iter(|removal| rivals(estate, &index, removal)).collect()
+    let found: Vec<_> = removals.par_iter().flat_map_iter(|removal| rivals(estate, &index, removal)).collect();
+    // Dev and prod often use the same names, so names do not tie in one whose losses have a cause at home.
+    let at_home: BTreeSet<Id> =
+        found.iter().filter(|(rank, _)| rank.same_workspace).map(|(_, clash)| clash.member).collect();
+    let stands = |(rank, clash): &(Rank, Clash)| {
+        rank.same_workspace || rank.strength == Strength::Unique || !at_home.contains(&clash.member)
+    };
+    found.into_iter().filter(stands).map(|(_, clash)| clash).collect()
 }
 
-fn rivals<'a>(estate: &'a Estate, index: &Index, removal: &Removal<'a>) -> Vec<Clash<'a>> {
+fn rivals<'a>(estate: &'a Estate, index: &Index, removal: &Removal<'a>) -> Vec<(Rank, Clash<'a>)> {
     let own = estate
         .seen(removal.owner, removal.last().run)
         .live()
@@ -45,11 +52,19 @@ fn rivals<'a>(estate: &'a Estate, index: &Index, removal: &Removal<'a>) -> Vec<C
         candidates.into_iter().filter(|id| *id != removal.owner).filter_map(|id| weigh(estate, removal, id)).collect();
     let best = found.iter().map(|(rank, _)| *rank).max();
     found.retain(|(rank, _)| Some(*rank) == best);
-    found.into_iter().map(|(_, clash)| clash).collect()
+    found
 }
 
-/// Higher is a better rival. One in the same workspace comes first, as dev and prod often use the same names.
-type Rank = (bool, bool, Strength, Match);
+/// Higher is a better rival.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Rank {
+    same_workspace: bool,
+    reacts: bool,
+    strength: Strength,
+    matched: Match,
+    /// How many words the names of the two workspaces share, as `prod/app` and `prod/network` do.
+    kinship: usize,
+}
 
 fn weigh<'a>(estate: &'a Estate, removal: &Removal<'a>, member: Id) -> Option<(Rank, Clash<'a>)> {
     let (owner, run) = (removal.owner, removal.last().run);
@@ -119,7 +134,9 @@ fn weigh<'a>(estate: &'a Estate, removal: &Removal<'a>, member: Id) -> Option<(R
     (clash.attributes, clash.removals, clash.losses) =
         (vec![removal.attribute().clone()], vec![removal.clone()], losses);
     clash.link = link.map(|link| link.words);
-    fits.then_some(((same_workspace, reacts, strength, matched), clash))
+    let words = |id: Id| estate.history(id.workspace).name.split(|letter: char| !letter.is_alphanumeric());
+    let kinship = words(owner).filter(|word| words(member).any(|other| other == *word)).count();
+    fits.then_some((Rank { same_workspace, reacts, strength, matched, kinship }, clash))
 }
 
 /// The member's plan that was current when the owner made this one.
