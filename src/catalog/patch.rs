@@ -57,4 +57,12 @@ pub struct Move {
     pub rename: BTreeMap<String, String>,
     /// The pieces of the import id, which underscores join: `id`, `block`, `part`, or an argument.
     pub import: Vec<String>,
+    /// An argument whose value follows the import id after `@`, if the owner sets it.
+    pub import_at: Option<String>,
+    /// What other types of standalone resource call an inline argument.
+    #[serde(default)]
+    pub aliases: BTreeMap<String, Vec<String>>,
+    /// Groups of values, in lower case, that mean the same.
+    #[serde(default)]
+    pub synonyms: Vec<Vec<String>>,
 }

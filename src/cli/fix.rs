@@ -47,7 +47,7 @@ impl Fix {
             &self.choose(&report.findings)?,
             &analysis.workspaces,
             &context.catalog,
-            &analysis.secrets,
+            (!self.write).then_some(&analysis.secrets),
             &directory,
         )?;
         let mut page = Page::default();
@@ -59,6 +59,7 @@ impl Fix {
             page.paragraph(0, BOLD, &format!("Changed {}.", list(written)));
         }
         outcomes.iter().for_each(|outcome| describe(&mut page, outcome, report.workspaces.len() > 1));
+        list_steps(&mut page, &outcomes, report.workspaces.len() > 1);
         let _ = anstream::stderr().write_all(page.0.as_bytes());
         Ok(Exit::Clean)
     }
@@ -91,17 +92,22 @@ fn describe(page: &mut Page, fix::Outcome { finding, result }: &fix::Outcome, wi
     page.gap();
     page.paragraph(0, style.bold(), &format!("{word} · {} · {}{place}", finding.verdict, finding.id));
     page.paragraph(0, PLAIN, &finding.title);
-    match result {
-        Ok(steps) => {
-            for (at, step) in steps.iter().enumerate() {
-                page.field(&format!("step {}", at + 1), PLAIN, &step.text);
-                page.command(["terraform"].into_iter().chain(step.command.iter().map(String::as_str)));
-            }
-        }
-        Err(reason) => {
-            page.field("because", PLAIN, &format!("{reason}."));
-            page.field("fix", BOLD, &finding.fix.summary);
-            page.fields("careful", &finding.fix.warning);
-        }
+    if let Err(reason) = result {
+        page.field("because", PLAIN, &format!("{reason}."));
+        page.field("fix", BOLD, &finding.fix.summary);
+        page.fields("careful", &finding.fix.warning);
+    }
+}
+
+fn list_steps(page: &mut Page, outcomes: &[fix::Outcome], with_workspace: bool) {
+    let steps = fix::in_order(outcomes.iter().flat_map(|outcome| outcome.result.iter().flatten()));
+    if !steps.is_empty() {
+        page.gap();
+        page.paragraph(0, BOLD, "With the patch in place:");
+    }
+    for (at, step) in steps.iter().enumerate() {
+        let place = if with_workspace { format!("In {}: ", step.workspace) } else { String::new() };
+        page.field(&format!("step {}", at + 1), PLAIN, &format!("{place}{}", step.text));
+        page.command(["terraform"].into_iter().chain(step.command.iter().map(String::as_str)));
     }
 }

@@ -23,11 +23,15 @@ struct Change {
 }
 
 impl Changes {
-    pub(super) fn new(sites: &Sites, edits: BTreeSet<Edit>, secrets: &KnownSecrets) -> Result<Self, String> {
+    pub(super) fn new(sites: &Sites, edits: BTreeSet<Edit>, secrets: Option<&KnownSecrets>) -> Result<Self, String> {
         let edits: Vec<Edit> = edits.into_iter().collect();
         let change = |edits: &[Edit]| {
             let path = &edits[0].file;
-            let name = path.strip_prefix(&sites.directory).unwrap_or(path).to_string_lossy().replace('\\', "/");
+            let name = path
+                .strip_prefix(&sites.directory)
+                .unwrap_or(path)
+                .to_string_lossy()
+                .replace(std::path::MAIN_SEPARATOR, "/");
             let file = sites.files.get(path).ok_or("a file is missing")?;
             let on_disk = std::fs::read_to_string(path).unwrap_or_default();
             let mark = on_disk
@@ -36,8 +40,13 @@ impl Changes {
             let new = edited(&file.text, edits).ok_or_else(|| format!("two edits of {name} overlap"))?;
             let new =
                 SourceFile::parse(&name, new).map_err(|_| format!("the edit of {name} would not be valid HCL"))?;
-            let diff = diff(&name, mark, file, &new, secrets)
-                .ok_or_else(|| format!("the patch of {name} would show a sensitive value or a control character"))?;
+            let diff = secrets
+                .map_or(Some(String::new()), |secrets| diff(&name, mark, file, &new, secrets))
+                .ok_or_else(|| {
+                    format!(
+                        "the patch of {name} would show a sensitive value or a control character; --write shows nothing"
+                    )
+                })?;
             Ok(Change { path: path.clone(), new: format!("{mark}{}", new.text), name, diff })
         };
         edits.chunk_by(|a, b| a.file == b.file).map(change).collect::<Result<_, String>>().map(Self)
@@ -114,7 +123,7 @@ fn diff(
             .flatten()
             .all(|part| is_safe(old, part.old_range()) && is_safe(new, part.new_range()))
     };
-    let context = [3, 2, 1].into_iter().find(shows_no_secret)?;
+    let context = [3, 2, 1].into_iter().find(shows_no_secret).filter(|_| inert(name) == name)?;
     // A tab ends a name that has spaces in it.
     let end = if name.contains(' ') { "\t" } else { "" };
     Some(

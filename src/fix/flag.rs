@@ -34,15 +34,16 @@ pub fn recipe(
     if recipe.edits.is_empty() {
         return Err("the source already has the edit".to_owned());
     }
-    recipe.steps.push(Step::new("Apply the patch.", ["apply"]));
+    recipe.steps.extend(roots.iter().map(|site| Step::new(site, "Apply the patch.", ["apply"])));
     if roots.iter().any(|site| site.live.is_none_or(|live| !live.is_null())) {
-        recipe.steps.push(Step::new(again, ["apply"]));
+        recipe.steps.extend(roots.iter().map(|site| Step::apply_again(site, again)));
         let (blind, owners): (Vec<&Site>, Vec<_>) = roots.iter().partition(|site| is_blind(site.wanted));
         for member in blind {
             let side = |sites: &[&'_ Site]| {
                 sites.iter().map(|site| (site.address.to_string(), site.wanted.clone())).collect::<Vec<_>>()
             };
             recipe.steps.push(Step::new(
+                member,
                 wording::fill(restore, &side(&owners), &side(&[member])),
                 ["apply", &format!("-replace={}", member.address)],
             ));

@@ -17,7 +17,7 @@ pub fn outside_change(site: &Site) -> Result<Recipe, String> {
     }
     let paths = edits.map(|edit| {
         target(site, &edit.path)
-            .ok_or("ignore_changes cannot name what changes: it is sensitive, or in one of several blocks")
+            .ok_or("what changes has a sensitive key, or is in a nested block, which ignore_changes cannot always name")
     });
     recipe(site, paths.collect::<Result<_, _>>()?)
 }
@@ -44,22 +44,19 @@ fn recipe(site: &Site, paths: Vec<String>) -> Result<Recipe, String> {
     );
     Ok(Recipe {
         ignores: paths.into_iter().map(|path| (site.instance.clone(), path)).collect(),
-        steps: vec![Step::new(warning, ["apply"])],
+        steps: vec![Step::new(site, warning, ["apply"])],
         ..Recipe::default()
     })
 }
 
-/// Such as `tags["Owner"]` or `scaling[0].size`.
+/// Such as `tags["Owner"]`. Blocks may be a set, which a plan cannot tell from a list and which takes no index.
 fn target(site: &Site, path: &[Name]) -> Option<String> {
     let (first, rest) = path.split_first()?;
     let (mut text, mut value) = (first.to_string(), site.wanted.get(first));
     for name in rest {
         (text, value) = match value {
             _ if name.starts_with(Value::SEALED_KEY) => return None,
-            Value::List(blocks) if blocks.len() == 1 => (format!("{text}[0].{name}"), blocks[0].get(name)),
-            Value::Map(_) | Value::Null => {
-                (format!("{text}[{}]", layout::literal(&Value::Text(name.clone()))?), value.get(name))
-            }
+            Value::Map(_) | Value::Null => (format!("{text}[{}]", layout::quoted(name)), value.get(name)),
             _ => return None,
         };
     }
@@ -92,11 +89,18 @@ pub fn edit(site: &Site, mut paths: BTreeSet<&str>) -> Result<Option<Edit>, Stri
         (_, Some(list)) => {
             let opening = span(list).start + 1;
             match list.get(0).map(|first| span(first).start) {
-                Some(first) if text[opening..first].contains('\n') => {
-                    let (at, indent) = (layout::line_end(text, opening), &text[layout::line_start(text, first)..first]);
+                Some(first)
+                    if text[opening..first].contains('\n')
+                        && !layout::has_block_comment(&text[opening..layout::line_end(text, opening)]) =>
+                {
+                    let (at, indent) = (layout::line_end(text, opening), layout::indent(text, first));
                     (at..at, paths.iter().map(|path| format!("{indent}{path},\n")).collect())
                 }
                 Some(first) => (first..first, format!("{joined}, ")),
+                None if text[span(list)].contains('\n') => {
+                    let (at, indent) = (layout::line_start(text, span(list).end), layout::indent(text, opening));
+                    (at..at, paths.iter().map(|path| format!("{indent}  {path},\n")).collect())
+                }
                 None => (opening..opening, joined),
             }
         }

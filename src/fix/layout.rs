@@ -16,10 +16,20 @@ pub fn line_end(text: &str, at: usize) -> usize {
     text[at..].find('\n').map_or(text.len(), |end| at + end + 1)
 }
 
+/// The white space that starts the line.
+pub fn indent(text: &str, at: usize) -> &str {
+    let line = &text[line_start(text, at)..at];
+    &line[..line.len() - line.trim_start().len()]
+}
+
+pub fn quoted(text: &str) -> String {
+    hcl_edit::expr::Expression::from(text).to_string()
+}
+
 /// A string, number, flag or list of them as HCL.
 pub fn literal(value: &Value) -> Option<String> {
     match value {
-        Value::Text(text) => Some(hcl_edit::expr::Expression::from(&**text).to_string()),
+        Value::Text(text) => Some(quoted(text)),
         Value::List(elements) => {
             Some(format!("[{}]", elements.iter().map(literal).collect::<Option<Vec<_>>>()?.join(", ")))
         }
@@ -30,7 +40,7 @@ pub fn literal(value: &Value) -> Option<String> {
 /// Adds lines at the end of a block, as a group of their own so that no other line's alignment changes.
 pub fn append(text: &str, block: &Block, lines: &[String]) -> Result<(Range<usize>, String), String> {
     let Range { start, end } = span(block);
-    let (indent, closing) = (&text[line_start(text, start)..start], line_start(text, end - 1));
+    let (indent, closing) = (indent(text, start), line_start(text, end - 1));
     let body: String = lines.iter().map(|line| format!("{indent}  {line}\n")).collect();
     if text[closing..end - 1].trim().is_empty() {
         let follows_a_gap = block.body.is_empty() || text[line_start(text, closing - 1)..closing].trim().is_empty();
@@ -47,18 +57,53 @@ pub fn append(text: &str, block: &Block, lines: &[String]) -> Result<(Range<usiz
     Ok((opening..end - 1, format!("\n{}{body}{indent}", only.unwrap_or_default())))
 }
 
+/// The characters of a line that are code, up to the first of a comment that ends the line.
+fn code(line: &str) -> Vec<(usize, char)> {
+    // Strings and the templates in them nest: each is open until its `"` or `}`.
+    let (mut found, mut open, mut resume) = (Vec::new(), Vec::new(), 0);
+    for (at, letter) in line.char_indices() {
+        let (rest, in_string) = (&line[at..], open.last() == Some(&'"'));
+        let starts = |signs: [&str; 2]| signs.iter().any(|sign| rest.starts_with(sign));
+        match letter {
+            _ if at < resume => {}
+            '\\' if in_string => resume = at + 2,
+            _ if in_string && starts(["$${", "%%{"]) => resume = at + 3,
+            _ if in_string && starts(["${", "%{"]) => {
+                open.push('}');
+                resume = at + 2;
+            }
+            _ if open.last() == Some(&letter) => drop(open.pop()),
+            _ if in_string => {}
+            '"' => open.push('"'),
+            '{' if !open.is_empty() => open.push('}'),
+            _ if !open.is_empty() => {}
+            _ => {
+                found.push((at, letter));
+                if starts(["#", "//"]) {
+                    break;
+                } else if rest.starts_with("/*") {
+                    resume = rest.find("*/").map_or(line.len(), |end| at + end + 2);
+                }
+            }
+        }
+    }
+    found
+}
+
+/// The `#` or `//` comment that ends a line.
+pub fn comment(line: &str) -> Option<&str> {
+    code(line).last().map(|(at, _)| &line[*at..]).filter(|rest| rest.starts_with('#') || rest.starts_with("//"))
+}
+
+pub fn has_block_comment(line: &str) -> bool {
+    code(line).iter().any(|(at, _)| line[*at..].starts_with("/*"))
+}
+
 /// Where a line's `=` and its comment are, and whether it leaves a bracket open.
 fn cells(line: &str) -> (Option<usize>, Option<usize>, bool) {
-    let (mut equals, mut depth, mut in_string, mut is_escaped) = (None, 0, false, false);
-    for (at, letter) in line.char_indices() {
+    let (mut equals, mut depth) = (None, 0);
+    for (at, letter) in code(line) {
         match letter {
-            _ if is_escaped => is_escaped = false,
-            '\\' => is_escaped = true,
-            '"' => in_string = !in_string,
-            _ if in_string => {}
-            '#' | '/' if letter == '#' || line[at..].starts_with("//") => {
-                return (equals, Some(at).filter(|_| !line[..at].trim().is_empty()), depth != 0);
-            }
             '=' if depth == 0 && !line[at..].starts_with("==") && !line[..at].ends_with(['=', '!', '<', '>']) => {
                 equals = equals.or(Some(at))
             }
@@ -67,7 +112,8 @@ fn cells(line: &str) -> (Option<usize>, Option<usize>, bool) {
             _ => {}
         }
     }
-    (equals, None, depth != 0)
+    let comment = comment(line).map(|comment| line.len() - comment.len());
+    (equals, comment.filter(|at| !line[..*at].trim().is_empty()), depth != 0)
 }
 
 /// Lines up one cell in each run of lines that have it, if the run holds a line that is wanted.

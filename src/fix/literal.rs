@@ -10,7 +10,8 @@ use crate::snapshot::{Name, Value, path_text};
 use crate::source::SourceFile;
 
 pub fn recipe(site: &Site) -> Result<Recipe, String> {
-    let mut recipe = Recipe { steps: vec![Step::new("The plan should now be empty.", ["plan"])], ..Recipe::default() };
+    let mut recipe =
+        Recipe { steps: vec![Step::new(site, "The plan should now be empty.", ["plan"])], ..Recipe::default() };
     for edit in site.subject.iter().flat_map(|subject| &subject.edits) {
         recipe.edits.extend(rewrite(site, edit)?.into_iter().map(|edit| (site.instance.clone(), edit)));
     }
@@ -78,15 +79,7 @@ fn through_local<'a>(
 ) -> Result<Option<(&'a SourceFile, &'a Expression)>, String> {
     let reference = site.text(expression);
     let Some(name) = reference.strip_prefix("local.") else { return Ok(None) };
-    let uses = |file: &SourceFile| {
-        file.text
-            .match_indices(reference)
-            .filter(|(at, _)| {
-                !file.text[at + reference.len()..].starts_with(|next: char| next.is_alphanumeric() || next == '_')
-            })
-            .count()
-    };
-    if site.module_files().map(uses).sum::<usize>() > 1 {
+    if site.mentions(reference) > 1 {
         return Err(format!("{reference} is used elsewhere too"));
     }
     let definitions: Vec<_> = site

@@ -7,7 +7,9 @@ mod ignore;
 mod layout;
 mod literal;
 mod relocate;
+mod sharing;
 mod site;
+mod steps;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -15,23 +17,18 @@ use std::path::{Path, PathBuf};
 use crate::catalog::{Catalog, PatchEdit};
 use crate::diagnosis::Workspace;
 use crate::diagnosis::finding::{Cause, Finding, Verdict};
-use crate::diagnosis::wording::list;
 use crate::read::KnownSecrets;
+use sharing::{first_casualty, first_objection};
 use site::{Site, Sites};
 
 pub use changes::Changes;
+pub use steps::{Step, in_order};
 
 /// What becomes of one finding.
 pub struct Outcome<'a> {
     pub finding: &'a Finding,
     /// The steps that follow the patch, or why there is no patch.
     pub result: Result<Vec<Step>, String>,
-}
-
-pub struct Step {
-    pub text: String,
-    /// Terraform's arguments.
-    pub command: Vec<String>,
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -53,20 +50,17 @@ struct Recipe {
     own_edits: Vec<Edit>,
     /// Paths to add to `ignore_changes`, which several findings may do to one block.
     ignores: Vec<(Instance, String)>,
+    /// Keys to leave out of a `for_each`, which several findings may also do to one block.
+    dropped: Vec<(Instance, String)>,
     steps: Vec<Step>,
 }
 
-impl Step {
-    fn new<const N: usize>(text: impl Into<String>, command: [&str; N]) -> Self {
-        Self { text: text.into(), command: command.map(str::to_owned).to_vec() }
-    }
-}
-
+/// `secrets` are what the patch must not show; `None` if it is only to be written.
 pub fn plan<'a>(
     findings: &[&'a Finding],
     workspaces: &[Workspace],
     catalog: &Catalog,
-    secrets: &KnownSecrets,
+    secrets: Option<&KnownSecrets>,
     directory: &Path,
 ) -> Result<(Changes, Vec<Outcome<'a>>), String> {
     let sites = Sites::new(workspaces, directory)?;
@@ -76,7 +70,7 @@ pub fn plan<'a>(
     };
     let mut recipes: Vec<_> = findings.iter().map(checked).collect();
     // Refusing one finding can leave another's block shared with an instance that is no longer patched.
-    while let Some((at, reason)) = first_objection(&sites, &recipes) {
+    while let Some((at, reason)) = first_objection(&sites, &recipes).or_else(|| first_casualty(&sites, &recipes)) {
         recipes[at] = Err(reason);
     }
     let changes = Changes::new(&sites, edits(&sites, recipes.iter().flatten())?, secrets)
@@ -102,7 +96,7 @@ fn recipe(finding: &Finding, sites: &Sites, catalog: &Catalog) -> Result<Recipe,
         _ => Err("more than one resource owns what is contested".to_owned()),
     };
     match (patch.map(|patch| &patch.edit), finding.cause) {
-        (Some(PatchEdit::Move(how)), _) => relocate::recipe(how, &owner()?, sites),
+        (Some(PatchEdit::Move(how)), _) => relocate::recipe(how, finding, &owner()?, sites, catalog),
         (Some(PatchEdit::IgnoreUnset {}), _) => ignore::unset_list(&owner()?),
         (Some(PatchEdit::Set { argument, value, again, restore }), _) => {
             let entry = catalog.singletons.iter().find(|entry| Some(&entry.id) == finding.catalog_entry.as_ref());
@@ -128,7 +122,11 @@ fn recipe(finding: &Finding, sites: &Sites, catalog: &Catalog) -> Result<Recipe,
 
 fn edits<'a>(sites: &Sites, recipes: impl IntoIterator<Item = &'a Recipe>) -> Result<BTreeSet<Edit>, String> {
     let (mut edits, mut ignores) = (BTreeSet::new(), BTreeMap::<&Instance, BTreeSet<&str>>::new());
+    let mut dropped = BTreeMap::<&Instance, BTreeSet<&str>>::new();
     for recipe in recipes {
+        for (instance, key) in &recipe.dropped {
+            dropped.entry(sites.sharing(instance).first().unwrap_or(instance)).or_default().insert(key);
+        }
         edits.extend(recipe.edits.iter().map(|(_, edit)| edit).chain(&recipe.own_edits).cloned());
         for (instance, path) in &recipe.ignores {
             ignores.entry(instance).or_default().insert(path);
@@ -137,33 +135,8 @@ fn edits<'a>(sites: &Sites, recipes: impl IntoIterator<Item = &'a Recipe>) -> Re
     for (instance, paths) in ignores {
         edits.extend(ignore::edit(&sites.of(instance)?, paths)?);
     }
+    for (instance, keys) in dropped {
+        edits.insert(filter::edit(&sites.of(instance)?, keys)?);
+    }
     Ok(edits)
-}
-
-/// A block may be edited only if every instance that it declares needs the very same edit.
-fn first_objection(sites: &Sites, recipes: &[Result<Recipe, String>]) -> Option<(usize, String)> {
-    let needs = |recipe: &'_ Recipe| -> Vec<(Instance, String)> {
-        let edits =
-            recipe.edits.iter().map(|(instance, edit)| (instance.clone(), format!("{} {}", edit.start, edit.text)));
-        edits.chain(recipe.ignores.iter().cloned()).collect()
-    };
-    let all: BTreeSet<_> = recipes.iter().flatten().flat_map(needs).collect();
-    let mut agreed = BTreeSet::new();
-    recipes.iter().enumerate().find_map(|(at, recipe)| {
-        needs(recipe.as_ref().ok()?).into_iter().find_map(|(instance, need)| {
-            let sharing = sites.sharing(&instance);
-            let is_new = agreed.insert((sharing.first().cloned(), need.clone()));
-            let others: Vec<_> = sharing
-                .iter()
-                .filter(|other| is_new && !all.contains(&((*other).clone(), need.clone())))
-                .map(
-                    |(workspace, address)| {
-                        if *workspace == instance.0 { address.clone() } else { format!("{address} in {workspace}") }
-                    },
-                )
-                .collect();
-            (!others.is_empty())
-                .then(|| (at, format!("its block also declares {}, which this patch is not for", list(others))))
-        })
-    })
 }

@@ -34,6 +34,7 @@ pub struct Site<'a> {
     pub path: PathBuf,
     pub block: &'a Block,
     pub history: &'a History,
+    unread: String,
     /// In the latest plan.
     pub wanted: &'a Value,
     /// In the latest snapshot; null if the object does not exist, and `None` if it was created and not seen since.
@@ -108,6 +109,14 @@ impl<'a> Sites<'a> {
             return Err(format!("{} is in a downloaded module", instance.1));
         } else if !path.starts_with(&self.directory) {
             return Err(format!("{} is in a module outside --config, which others may call", instance.1));
+        } else if source
+            .block(&each.address)
+            .and_then(|block| block.place.as_ref())
+            .is_some_and(|place| source.directory.join(&place.file).is_symlink())
+        {
+            return Err(format!("{} is in a linked file, which other modules may share", instance.1));
+        } else if self.unread(path).contains(&format!("\"{}\"", each.address.kind)) {
+            return Err(format!("a file of its module that was not read may also declare {}", instance.1));
         } else if declarations.count() > 1 {
             return Err(format!("an override file also declares {}", instance.1));
         }
@@ -129,9 +138,14 @@ impl<'a> Sites<'a> {
             path: path.clone(),
             block,
             history,
+            unread: self.unread(path),
             wanted: seen.wanted(),
             live,
         })
+    }
+
+    pub fn address(&self, instance: &Instance) -> Option<&'a Address> {
+        self.instances.get(instance).map(|&(_, each, _)| &*each.address)
     }
 
     /// Every instance that the same block declares.
@@ -142,6 +156,28 @@ impl<'a> Sites<'a> {
     /// The files of the module that a file is in.
     pub fn beside<'s>(&'s self, path: &'s Path) -> impl Iterator<Item = (&'s PathBuf, &'a SourceFile)> {
         self.files.iter().filter(move |(other, _)| other.parent() == path.parent()).map(|(path, file)| (path, *file))
+    }
+
+    /// The text of the source beside a file that is JSON or does not parse.
+    fn unread(&self, path: &Path) -> String {
+        let is_source = |path: &PathBuf| {
+            [".tf", ".tofu", ".tf.json", ".tofu.json"].iter().any(|end| path.to_string_lossy().ends_with(end))
+        };
+        let entries = path.parent().and_then(|folder| folder.read_dir().ok()).into_iter().flatten().flatten();
+        let paths =
+            entries.map(|entry| entry.path()).filter(is_source).filter_map(|path| dunce::canonicalize(path).ok());
+        paths
+            .filter(|path| !self.files.contains_key(path))
+            .filter_map(|path| std::fs::read_to_string(path).ok())
+            .collect()
+    }
+
+    /// Every instance, with what its latest plan wants.
+    pub fn planned(&self) -> impl Iterator<Item = (&'a Address, &'a Value)> {
+        self.instances.values().filter_map(|&(workspace, each, _)| {
+            let run = workspace.history.plans().rev().find(|run| each.is_planned(*run))?;
+            Some((&*each.address, each.at(run).wanted()))
+        })
     }
 
     /// How many workspaces have the same root module as this one.
@@ -161,6 +197,16 @@ impl Site<'_> {
 
     pub fn text(&self, node: &impl Span) -> &str {
         &self.file.text[span(node)]
+    }
+
+    /// How often its module has this text, other than as the start of a longer name.
+    pub fn mentions(&self, reference: &str) -> usize {
+        let in_name = |letter: char| letter.is_alphanumeric() || letter == '_';
+        let count = |text: &String| {
+            let rests = text.match_indices(reference).map(|(at, _)| &text[at + reference.len()..]);
+            rests.filter(|rest| !(reference.ends_with(in_name) && rest.starts_with(in_name))).count()
+        };
+        self.module_files().map(|file| &file.text).chain([&self.unread]).map(count).sum()
     }
 
     /// The files of its module.

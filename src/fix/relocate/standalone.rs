@@ -1,0 +1,160 @@
+//! Writes one inline block as resources of its own.
+
+use std::ops::Range;
+
+use hcl_edit::structure::{Attribute, Block};
+
+use crate::catalog::Move;
+use crate::fix::layout;
+use crate::fix::literal::constant;
+use crate::fix::site::{Site, span};
+use crate::snapshot::Value;
+
+/// One new resource.
+pub struct Standalone {
+    pub name: String,
+    pub text: String,
+    pub import_id: Option<String>,
+}
+
+pub struct Mover<'a> {
+    pub how: &'a Move,
+    pub site: &'a Site<'a>,
+    pub block: &'a Block,
+    pub element: &'a Value,
+    pub owner_id: Option<&'a str>,
+}
+
+impl Mover<'_> {
+    /// The block's whole lines, with the comments just above it.
+    pub fn extent(&self) -> Range<usize> {
+        let (text, range) = (&self.site.file.text, span(self.block));
+        let mut start = layout::line_start(text, range.start);
+        let is_comment = |line: &str| (line.starts_with('#') || line.starts_with("//")) && !line.contains("*/");
+        while start > 0 && is_comment(text[layout::line_start(text, start - 1)..start].trim()) {
+            start = layout::line_start(text, start - 1);
+        }
+        start..layout::line_end(text, range.end)
+    }
+
+    /// `None` if the block has nothing of this part.
+    pub fn standalone(&self, part: &[String], made: &[Standalone]) -> Result<Option<Standalone>, String> {
+        let (how, site, text) = (self.how, self.site, &self.site.file.text);
+        let is_used = |name: &&String| self.block.body.has_attribute(name) && !self.element.get(name).is_blank();
+        let is_known = |name: &str| how.shared.iter().chain(how.parts.iter().flatten()).any(|known| known == name);
+        let is_computed_as_empty = |name: &String| {
+            self.block.body.get_attribute(name).is_some_and(|attribute| constant(&attribute.value).is_none())
+                && !is_used(&name)
+        };
+        if self.block.body.blocks().next().is_some()
+            || !self.block.body.attributes().all(|attribute| is_known(&attribute.key))
+            || !site.text(self.block).contains('\n')
+            || site.text(self.block).contains("<<")
+            || text[self.extent()].lines().any(layout::has_block_comment)
+        {
+            return Err("an inline block has an argument or a layout that cannot be carried over".to_owned());
+        } else if !how.parts.iter().flatten().any(|name| is_used(&name))
+            || (part.iter().any(is_computed_as_empty) && !part.iter().any(|name| is_used(&name)))
+        {
+            return Err(
+                "an inline block has a list that is empty for now, which a resource of its own cannot have".to_owned()
+            );
+        } else if !part.iter().any(|name| is_used(&name)) {
+            return Ok(None);
+        }
+        let (kind, owner) = (self.block.ident.as_str(), site.address.local());
+        let mut lines: Vec<String> = how
+            .inherits
+            .iter()
+            .filter_map(|name| site.block.body.get_attribute(name))
+            .map(|attribute| format!("  {}", site.text(attribute)))
+            .collect();
+        lines.push(format!("  {} = {owner}.id", how.parent));
+        lines.extend(how.block_as.iter().map(|name| format!("  {name} = \"{kind}\"")));
+        let (mut at, closing) =
+            (layout::line_end(text, span(self.block).start), layout::line_start(text, span(self.block).end - 1));
+        for attribute in self.block.body.attributes() {
+            let (key, end) = (attribute.key.as_str(), layout::line_end(text, span(attribute).end));
+            let is_kept = part.iter().any(|name| name == key)
+                || (how.shared.iter().any(|name| name == key)
+                    && constant(&attribute.value).is_none_or(|value| !value.is_empty()));
+            lines.extend(
+                text[at..layout::line_start(text, span(attribute).start)]
+                    .lines()
+                    .map(|line| format!("{}\n", outdent(line))),
+            );
+            if is_kept {
+                let moved = format!("{}{}", self.value(attribute)?, &text[span(attribute).end..end]);
+                let indented: Vec<_> = moved
+                    .lines()
+                    .enumerate()
+                    .map(|(number, line)| if number == 0 { line } else { outdent(line) })
+                    .collect();
+                lines.push(format!("  {} = {}", how.rename.get(key).map_or(key, String::as_str), indented.join("\n")));
+            }
+            at = end;
+        }
+        lines.extend(text[at..closing.max(at)].lines().map(|line| outdent(line).to_owned()));
+
+        let is_taken = |name: &String| {
+            made.iter().any(|other| other.name == *name)
+                || site
+                    .module_files()
+                    .flat_map(|file| file.body.get_blocks("resource"))
+                    .any(|block| block.has_exact_labels(&[&*how.into, name]))
+        };
+        let stem = format!("{}_{kind}", owner.rsplit('.').next().unwrap_or(owner));
+        let name = (1..).map(|number| format!("{stem}_{number}")).find(|name| !is_taken(name)).unwrap_or(stem);
+        let above = text[self.extent().start..layout::line_start(text, span(self.block).start)]
+            .lines()
+            .chain(self.brace_comments())
+            .map(|line| format!("{}\n", line.trim()))
+            .collect::<String>();
+        let import_id = self.owner_id.map(|owner_id| self.import_id(owner_id, part)).transpose()?;
+        Ok(Some(Standalone {
+            text: above + &layout::block(&format!("resource \"{}\" \"{name}\"", how.into), &lines),
+            name,
+            import_id,
+        }))
+    }
+
+    /// The comments that follow the block's two braces.
+    fn brace_comments(&self) -> impl Iterator<Item = &str> {
+        let (text, range) = (&self.site.file.text, span(self.block));
+        [range.start, range.end].into_iter().filter_map(|at| layout::comment(&text[at..layout::line_end(text, at)]))
+    }
+
+    fn value(&self, attribute: &Attribute) -> Result<&str, String> {
+        let key = attribute.key.as_str();
+        match attribute.value.as_array().filter(|list| list.len() == 1).and_then(|list| list.get(0)) {
+            _ if !self.how.one_of_list.iter().any(|name| name == key) => Ok(self.site.text(&attribute.value)),
+            Some(only) => Ok(self.site.text(only)),
+            None => Err(format!("an inline block lists several {key}, or computes them; give each a block of its own")),
+        }
+    }
+
+    fn import_id(&self, owner_id: &str, part: &[String]) -> Result<String, String> {
+        let words = |name: &String| -> Vec<Option<String>> {
+            let word = |value: &Value| {
+                if *value == Value::Bool(true) { Some(name.clone()) } else { value.scalar_text().map(str::to_owned) }
+            };
+            self.element.get(name).elements().iter().map(word).collect()
+        };
+        let pieces = self.how.import.iter().flat_map(|piece| match piece.as_str() {
+            "id" => vec![Some(owner_id.to_owned())],
+            "block" => vec![Some(self.block.ident.as_str().to_owned())],
+            "part" => part.iter().filter(|name| !self.element.get(name).is_blank()).flat_map(words).collect(),
+            _ => words(piece),
+        });
+        let hidden = "an import id would hold a sensitive or unknown value";
+        let id = pieces.collect::<Option<Vec<_>>>().ok_or(hidden)?.join("_");
+        match self.how.import_at.as_ref().filter(|name| self.site.block.body.has_attribute(name)) {
+            Some(name) => Ok(format!("{id}@{}", self.site.wanted.get(name).text().ok_or(hidden)?)),
+            None => Ok(id),
+        }
+    }
+}
+
+fn outdent(line: &str) -> &str {
+    line.strip_prefix("  ").unwrap_or(line)
+}
