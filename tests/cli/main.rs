@@ -1,6 +1,7 @@
 //! Tests that run the real binary.
 
 mod causes;
+mod fix;
 mod formats;
 mod investigation;
 mod job;
