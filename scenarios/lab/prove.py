@@ -96,15 +96,15 @@ class Proof:
     def fates(self, alarms: list[findings.Finding]) -> str:
         found = self.analyze()
         if left := [finding["title"] for finding in found if _is_alarm(finding)]:
-            raise LabError(f"still active: {left}")
+            raise LabError(f"the plans are empty and nothing is missing, but still active: {left}")
         if again := self.fix().stdout:
             raise LabError(f"a later fix changes more\n{again}")
         statuses = {finding["id"]: finding["status"] for finding in found}
         fates = []
         for alarm in alarms:
             fate = statuses.get(alarm["id"], "gone")
-            # A latent finding never happened, so it leaves nothing in the history to resolve.
-            if fate != "resolved" and (alarm["verdict"], fate) != ("latent", "gone"):
+            # Two addresses for one object are only reported while both are declared.
+            if fate != "resolved" and (alarm["cause"], fate) != ("duplicate-owner", "gone"):
                 raise LabError(f"{fate}, not resolved: {alarm['title']}")
             fates.append(f"{alarm['verdict']} {fate}")
         return ", ".join(fates)
