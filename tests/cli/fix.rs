@@ -93,6 +93,8 @@ fn call(name: &str, source: &str) -> String {
 
 #[test]
 fn each_patch_applies_and_is_what_write_does() {
+    // The emulator makes up new ids for every recording.
+    let ids = regex::Regex::new(r"\b(sg|rtb)-[0-9a-f]+").unwrap();
     for name in [
         "sg-inline-vs-rule",
         "sg-terraform-0-12",
@@ -107,8 +109,6 @@ fn each_patch_applies_and_is_what_write_does() {
     ] {
         let folder = scenario(name);
         let ran = folder.run(FIX);
-        // The emulator makes up new ids for every recording.
-        let ids = regex::Regex::new(r"\b(sg|rtb)-[0-9a-f]+").unwrap();
         insta::assert_snapshot!(name, ids.replace_all(&format!("{}\n{}", ran.out, ran.err), "$1-ID"));
         git_apply(&folder);
         assert_eq!(source(&folder), written(&scenario(name)), "{name}");
@@ -403,4 +403,13 @@ fn a_wildcard_stays_if_another_instance_of_the_module_needs_it() {
     for harmless in [&[("b", "*.b.test")][..], &[("b", "a.test"), ("b", "*.a.test")]] {
         assert!(with(harmless).run(FIX).out.contains(r#"=> o if o.name != "*.a.test" }"#));
     }
+}
+
+#[test]
+fn a_store_gives_the_patch_of_the_raw_files() {
+    let folder = scenario("sg-inline-vs-rule");
+    assert_eq!(folder.run("record plans").code, 0);
+    let ran = folder.run("fix --store .tfflap --config config");
+    assert!(ran.out.contains("+import {"), "{}", ran.err);
+    assert_eq!(ran.out, folder.run(FIX).out);
 }
