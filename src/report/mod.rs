@@ -3,6 +3,7 @@
 pub mod drawing;
 pub mod explanation;
 mod fold;
+mod html;
 mod junit;
 pub mod layout;
 mod markdown;
@@ -67,6 +68,8 @@ pub enum Format {
     Junit,
     /// Every fact, for programs
     Json,
+    /// One page that works offline
+    Html,
 }
 
 impl Report {
@@ -101,6 +104,7 @@ impl Report {
             Format::Sarif => sarif::render(self),
             Format::Junit => junit::render(self),
             Format::Json => json(self),
+            Format::Html => html::render(self),
         }
     }
 }
@@ -113,6 +117,7 @@ impl Format {
             "sarif" => Some(Format::Sarif),
             "xml" => Some(Format::Junit),
             "json" => Some(Format::Json),
+            "html" | "htm" => Some(Format::Html),
             _ => None,
         }
     }

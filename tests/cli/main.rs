@@ -3,6 +3,7 @@
 mod causes;
 mod fix;
 mod formats;
+mod html;
 mod investigation;
 mod job;
 mod planning;
