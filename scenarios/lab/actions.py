@@ -13,13 +13,15 @@ from lab.models.remote import edit_remote
 def tag(lab: Lab, address: str, key: str, value: str) -> None:
     """A scanner or a person tags an EC2 object."""
     target = lab.attribute(address, "id")
-    _aws(lab, "ec2").create_tags(Resources=[target], Tags=[{"Key": key, "Value": value}])
+    aws_client(lab, "ec2").create_tags(Resources=[target], Tags=[{"Key": key, "Value": value}])
 
 
 def rotate(lab: Lab, address: str, value: str) -> None:
     """A rotation job rewrites a secret parameter."""
     name = lab.attribute(address, "name")
-    _aws(lab, "ssm").put_parameter(Name=name, Value=value, Type="SecureString", Overwrite=True)
+    aws_client(lab, "ssm").put_parameter(
+        Name=name, Value=value, Type="SecureString", Overwrite=True
+    )
 
 
 def grant(lab: Lab, privilege: str, database: str, role: str) -> None:
@@ -31,7 +33,7 @@ def grant(lab: Lab, privilege: str, database: str, role: str) -> None:
 ACTIONS: dict[str, Callable[..., None]] = {"tag": tag, "rotate": rotate, "grant": grant}
 
 
-def _aws(lab: Lab, service: str) -> Any:
+def aws_client(lab: Lab, service: str) -> Any:
     return boto3.client(
         service,
         endpoint_url=lab.env["AWS_ENDPOINT_URL"],

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from lab import installation
-from lab.actions import _aws
+from lab.actions import aws_client
 from lab.lab import Lab
 from lab.models import snowflake
 
@@ -25,7 +25,7 @@ def existing(lab: Lab) -> set[Fact]:
     """Asks the service itself, since a provider may not read everything back."""
     facts: set[Fact] = set()
     if lab.needs.aws:
-        facts.update(_in_ec2(_aws(lab, "ec2")), _in_route53(_aws(lab, "route53")))
+        facts.update(_in_ec2(aws_client(lab, "ec2")), _in_route53(aws_client(lab, "route53")))
     if lab.needs.postgres:
         facts.update(_in_postgres(lab))
     if lab.needs.model:

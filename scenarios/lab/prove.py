@@ -103,8 +103,7 @@ class Proof:
         fates = []
         for alarm in alarms:
             fate = statuses.get(alarm["id"], "gone")
-            # Two addresses for one object are only reported while both are declared.
-            if fate != "resolved" and (alarm["cause"], fate) != ("duplicate-owner", "gone"):
+            if fate != "resolved":
                 raise LabError(f"{fate}, not resolved: {alarm['title']}")
             fates.append(f"{alarm['verdict']} {fate}")
         return ", ".join(fates)

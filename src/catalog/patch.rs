@@ -66,3 +66,22 @@ pub struct Move {
     #[serde(default)]
     pub synonyms: Vec<Vec<String>>,
 }
+
+impl Move {
+    /// For one part of one inline entry. `None` if it would hold a sensitive or unknown value.
+    pub fn import_id(&self, owner_id: &str, block: &str, entry: &Value, part: &[String]) -> Option<String> {
+        let words = |name: &String| -> Vec<Option<String>> {
+            let word = |value: &Value| {
+                if *value == Value::Bool(true) { Some(name.clone()) } else { value.scalar_text().map(str::to_owned) }
+            };
+            entry.get(name).elements().iter().map(word).collect()
+        };
+        let pieces = self.import.iter().flat_map(|piece| match piece.as_str() {
+            "id" => vec![Some(owner_id.to_owned())],
+            "block" => vec![Some(block.to_owned())],
+            "part" => part.iter().filter(|name| !entry.get(name).is_blank()).flat_map(words).collect(),
+            _ => words(piece),
+        });
+        Some(pieces.collect::<Option<Vec<_>>>()?.join("_"))
+    }
+}

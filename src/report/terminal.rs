@@ -161,7 +161,7 @@ pub fn finding(page: &mut Page, Entry { lead, others }: &Entry, with_workspace: 
         page.field("also", PLAIN, &format!("The same in {} more: {}.", others.len(), list(instances)));
     }
     page.field("fix", BOLD, &lead.fix.summary);
-    lead.fix.hcl.iter().flat_map(|hcl| hcl.lines()).for_each(|line| page.field("", GREEN, &format!("  {line}")));
+    lead.fix.hcl.iter().flat_map(|hcl| hcl.lines()).for_each(|line| page.field("", GREEN, line));
     if let Some(warning) = &lead.fix.warning {
         page.field("careful", YELLOW, warning);
     }

@@ -131,7 +131,7 @@ fn neither_a_time_limit_nor_ctrl_c_leaves_a_process_or_a_file() {
         module(&folder, "app", &[Plan::new()]);
         folder.write("app/behaviour", "sleep 600 & echo $! > pid; wait");
         let mut scan =
-            command(&folder, &format!("scan app {flags}")).stderr(std::process::Stdio::null()).spawn().unwrap();
+            command(&folder, &format!("scan app {flags}")).stdout(std::process::Stdio::null()).stderr(std::process::Stdio::null()).spawn().unwrap();
         while !read(&folder, "app/pid").ends_with('\n') {
             std::thread::sleep(Duration::from_millis(20));
         }

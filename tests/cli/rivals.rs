@@ -114,6 +114,20 @@ fn workspaces_that_only_share_names_are_not_tied_together() {
 }
 
 #[test]
+fn a_create_that_failed_is_over_once_the_address_has_an_object() {
+    let folder = Folder::new();
+    let settled = Plan::new().keep(
+        "aws_route53_record.validation[\"*.example.com\"]",
+        json!({"id": "Z_a.example_CNAME", "name": "a.example"}),
+    );
+    folder
+        .copy("snapshots/acm-wildcard-create-fails", "plans")
+        .write("plans/05-1-plan.json", settled.on_day(9000).to_string());
+    let found = folder.analyze("").summary();
+    assert!(matches!(&found[..], [only] if only.starts_with("perpetual duplicate-owner likely resolved")), "{found:?}");
+}
+
+#[test]
 fn the_id_stays_as_latent_becomes_flip_flop_and_the_window_slides() {
     let finding = |files: &[&str]| {
         let paths: Vec<_> = files.iter().map(|run| format!("snapshots/sg-inline-vs-rule/{run}-1-plan.json")).collect();

@@ -8,6 +8,7 @@ mod link;
 mod observed;
 mod predicted;
 mod repeated;
+mod sketch;
 mod story;
 mod turns;
 mod twins;
@@ -47,12 +48,14 @@ pub struct Clash<'a> {
     blind: bool,
     /// How sure it is, from the latest values alone, that the two still conflict.
     standing: Option<Confidence>,
+    /// They were one object, and one of the addresses has since left.
+    has_parted: bool,
 }
 
 impl Clash<'_> {
     fn new(owner: Id, member: Id, cause: Cause) -> Self {
-        let (attributes, removals, losses, link, advice, blind, standing) = Default::default();
-        Self { owner, member, cause, attributes, removals, losses, link, advice, blind, standing }
+        let (attributes, removals, losses, link, advice, blind, standing, has_parted) = Default::default();
+        Self { owner, member, cause, attributes, removals, losses, link, advice, blind, standing, has_parted }
     }
 
     fn removal_runs(&self) -> BTreeSet<usize> {

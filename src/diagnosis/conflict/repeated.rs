@@ -18,11 +18,18 @@ pub fn find<'a>(estate: &'a Estate) -> Vec<Clash<'a>> {
             .filter(|id| estate.address(*id).managed && entry.types.family(&estate.address(*id).kind).is_some())
         {
             let address = estate.address(id);
-            if let (Some(key), Some(_)) = (&address.key, estate.current(id)) {
+            if let Some(key) = &address.key {
                 blocks.entry((id.workspace, &address.modules, address.block())).or_default().insert(key, id);
             }
         }
-        for instances in blocks.values() {
+        for instances in blocks.values_mut() {
+            let parted = by_name(entry, instances).into_iter().filter(|(a, b)| have_parted(estate, entry, *a, *b));
+            clashes.extend(parted.map(|(a, b)| Clash {
+                advice: Some(entry.advice()),
+                has_parted: true,
+                ..Clash::new(a, b, Cause::DuplicateOwner)
+            }));
+            instances.retain(|_, id| estate.current(*id).is_some());
             let twins = by_name(entry, instances).into_iter().chain(by_position(estate, entry, instances));
             for (owner, member) in twins.filter(|(a, b)| name_one_object(estate, entry, *a, *b)) {
                 let advice = entry.advice_for(matches!(estate.address(owner).key, Some(Key::Index(_))));
@@ -69,6 +76,16 @@ fn list_behind(estate: &Estate, entry: &Repeated, id: Id, directly: bool) -> Opt
             .find(|other| entry.over.types.family(&estate.address(*other).kind).is_some())?;
         Some(estate.current(list_holder)?.1.get(&entry.over.attribute).clone())
     })
+}
+
+/// One of the two has left the workspace, and they were one object in the last plan that had both.
+fn have_parted(estate: &Estate, entry: &Repeated, a: Id, b: Id) -> bool {
+    let mut together = estate.plans_of(a).rev().map(|run| [a, b].map(|id| estate.seen(id, run).wanted()));
+    let were_one = |[ours, theirs]: [&Value; 2]| {
+        entry.key.iter().all(|name| ours.get(name).text().is_some() && ours.get(name) == theirs.get(name))
+    };
+    estate.is_gone(a) != estate.is_gone(b)
+        && together.find(|both| both.iter().all(|wanted| !wanted.is_null())).is_some_and(were_one)
 }
 
 fn name_one_object(estate: &Estate, entry: &Repeated, a: Id, b: Id) -> bool {

@@ -77,6 +77,7 @@ fn keeps_failing(estate: &Estate, id: Id) -> bool {
         .last()
         .is_some_and(|step| step.action == Action::Create && !step.applied.is_proven() && step.stored.is_null());
     is_waiting
+        && estate.plan_after(id, steps[steps.len() - 1].run).is_none()
         && (steps.iter().any(|step| step.applied.has_failed())
             || (steps.len() > 1 && steps.iter().all(|step| step.action == Action::Create && !step.applied.is_proven())))
 }

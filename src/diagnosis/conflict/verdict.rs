@@ -50,6 +50,15 @@ pub fn judge(estate: &Estate, clashes: &[Clash]) -> Option<Ruling> {
             });
         }
     }
+    if clashes.iter().any(|clash| clash.has_parted) {
+        let has_failed = |id: Id| estate.conduct(id).steps.iter().any(|step| step.applied.has_failed());
+        let verdict = if has_failed(clashes[0].owner) || has_failed(clashes[0].member) {
+            Verdict::Perpetual
+        } else {
+            Verdict::Latent
+        };
+        return Some(Ruling { verdict, confidence: Confidence::Likely, status: Status::Resolved });
+    }
     let failures = |id: Id| {
         let steps = estate
             .conduct(id)

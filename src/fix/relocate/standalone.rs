@@ -134,20 +134,8 @@ impl Mover<'_> {
     }
 
     fn import_id(&self, owner_id: &str, part: &[String]) -> Result<String, String> {
-        let words = |name: &String| -> Vec<Option<String>> {
-            let word = |value: &Value| {
-                if *value == Value::Bool(true) { Some(name.clone()) } else { value.scalar_text().map(str::to_owned) }
-            };
-            self.element.get(name).elements().iter().map(word).collect()
-        };
-        let pieces = self.how.import.iter().flat_map(|piece| match piece.as_str() {
-            "id" => vec![Some(owner_id.to_owned())],
-            "block" => vec![Some(self.block.ident.as_str().to_owned())],
-            "part" => part.iter().filter(|name| !self.element.get(name).is_blank()).flat_map(words).collect(),
-            _ => words(piece),
-        });
         let hidden = "an import id would hold a sensitive or unknown value";
-        let id = pieces.collect::<Option<Vec<_>>>().ok_or(hidden)?.join("_");
+        let id = self.how.import_id(owner_id, self.block.ident.as_str(), self.element, part).ok_or(hidden)?;
         match self.how.import_at.as_ref().filter(|name| self.site.block.body.has_attribute(name)) {
             Some(name) => Ok(format!("{id}@{}", self.site.wanted.get(name).text().ok_or(hidden)?)),
             None => Ok(id),
