@@ -43,12 +43,22 @@ pub struct Document<'a> {
     planned_values: Option<IgnoredAny>,
     plan_format_version: Option<IgnoredAny>,
     remote_plan_format: Option<IgnoredAny>,
-    provider_schemas: Option<IgnoredAny>,
     encrypted_data: Option<IgnoredAny>,
     backend: Option<IgnoredAny>,
-    valid: Option<IgnoredAny>,
     #[serde(rename = "@level")]
     level: Option<IgnoredAny>,
+}
+
+/// Many other documents have a `format_version` too, so this one is known by having nothing else.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct EmptyState {
+    #[serde(rename = "format_version")]
+    _format: IgnoredAny,
+    #[serde(rename = "terraform_version")]
+    _version: Option<IgnoredAny>,
+    #[serde(rename = "checks")]
+    _checks: Option<IgnoredAny>,
 }
 
 /// Every snapshot in a file. Lines that are not JSON, as CI wrappers add, are passed over.
@@ -62,7 +72,11 @@ pub fn parse(text: &str, label: &str, pool: &Pool) -> Result<Vec<Snapshot>, Faul
         let mut stream = serde_json::Deserializer::from_str(start).into_iter::<Document>();
         let document = match stream.next() {
             Some(Ok(document)) => document,
-            Some(Err(error)) if looks_like_terraform(start) => return Err(error.into()),
+            Some(Err(error)) if error.is_eof() => return Err(Fault::Truncated),
+            // In the plan text, the argument of `jsonencode` opens like an object.
+            Some(Err(error)) if looks_like_terraform(start) && !is_plan_text(&text[..text.len() - start.len()]) => {
+                return Err(error.into());
+            }
             _ => break,
         };
         rest = &start[stream.byte_offset()..];
@@ -71,7 +85,7 @@ pub fn parse(text: &str, label: &str, pool: &Pool) -> Result<Vec<Snapshot>, Faul
             snapshots.extend(log);
             rest = after;
         } else {
-            snapshots.extend(recognise(document, label, pool)?);
+            snapshots.extend(recognise(document, &start[..stream.byte_offset()], label, pool)?);
         }
     }
     match snapshots.len() {
@@ -96,14 +110,13 @@ pub fn last_plan(mut text: &str) -> Result<serde_json::Value, Fault> {
     last.ok_or(Fault::Unrelated)
 }
 
-fn recognise(document: Document, label: &str, pool: &Pool) -> Result<Option<Snapshot>, Fault> {
+fn recognise(document: Document, text: &str, label: &str, pool: &Pool) -> Result<Option<Snapshot>, Fault> {
     let format = document.format_version.as_ref().and_then(Value::scalar_text);
     let major = format.and_then(|format| format.split('.').next()?.parse::<u32>().ok());
     let is_plan = document.resource_changes.is_some()
         || document.plan_format_version.is_some()
         || (format.is_some() && (document.planned_values.is_some() || document.prior_state.is_some()));
-    let is_empty_state =
-        document.configuration.is_none() && document.provider_schemas.is_none() && document.valid.is_none();
+    let is_empty_state = || serde_json::from_str::<EmptyState>(text).is_ok();
     let raw_version = document.version.as_ref().and_then(|version| version.scalar_text()?.parse::<u64>().ok());
     let time = document.timestamp.as_ref().and_then(|time| time.text()?.parse().ok());
 
@@ -121,7 +134,7 @@ fn recognise(document: Document, label: &str, pool: &Pool) -> Result<Option<Snap
             ));
         }
         Content::Plan(plan::parse(document, pool)?)
-    } else if format.is_some() && (document.values.is_some() || is_empty_state) {
+    } else if format.is_some() && (document.values.is_some() || is_empty_state()) {
         Content::State(state::parse_shown(document.values, pool)?)
     } else if let Some(version) = raw_version
         && document.serial.is_some()
@@ -159,6 +172,7 @@ fn is_plan_text(text: &str) -> bool {
         " will perform the following actions:",
         "Your infrastructure matches the configuration",
         "Infrastructure is up-to-date",
+        "Changes to Outputs:",
     ]
     .iter()
     .any(|sign| text.contains(sign))

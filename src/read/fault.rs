@@ -22,9 +22,12 @@ pub enum Fault {
     Damaged { line: usize, column: usize },
     #[error("has {0} that is not in the form Terraform writes. Make it again with {MAKE_PLAN}")]
     Malformed(&'static str),
-    #[error("nests values more than 128 levels deep, which is past the limit")]
+    #[error(
+        "nests 128 or more levels deep, which is past the limit. If Terraform did not write it, make it with {MAKE_PLAN}"
+    )]
     TooDeep,
-    #[error("is larger than {} GiB (after decompression), which is past the limit", super::text::MOST_BYTES >> 30)]
+    #[error("is larger than {} GiB (after decompression), which is past the limit. Give each run a file, \
+         and remove any indentation with `jq -c . FILE`", super::text::MOST_BYTES >> 30)]
     TooLarge,
     #[error("is a binary plan. Convert it with `terraform show -json FILE > plan.json`")]
     BinaryPlan,
@@ -60,8 +63,12 @@ impl From<serde_json::Error> for Fault {
         match error.classify() {
             Category::Eof => Fault::Truncated,
             Category::Data => Fault::Malformed("a field"),
-            _ if error.to_string().starts_with("recursion limit") => Fault::TooDeep,
+            _ if is_too_deep(&error) => Fault::TooDeep,
             _ => Fault::Damaged { line: error.line(), column: error.column() },
         }
     }
+}
+
+pub fn is_too_deep(error: &serde_json::Error) -> bool {
+    error.to_string().starts_with("recursion limit")
 }

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::fault::Fault;
+use super::fault::{Fault, is_too_deep};
 use crate::snapshot::{Address, ApplyLog, Content, Outcome, Snapshot, Value};
 
 #[derive(Deserialize)]
@@ -21,16 +21,16 @@ struct Line {
     changes: Value,
 }
 
-/// Reads one log from the start of `text`, and returns what follows it. Other programs' logs give no snapshot.
+/// Reads one log from the start of `text`, and returns what follows it. Other commands' logs give no snapshot.
 pub fn parse<'a>(text: &'a str, label: &str) -> Result<(Option<Snapshot>, &'a str), Fault> {
     let mut log = ApplyLog::default();
     let (mut time, mut started, mut planned, mut applied) = (None, false, false, false);
-    let mut rest = text;
+    let (mut of_another_command, mut rest) = (false, text);
     while !rest.is_empty() {
         let mut stream = serde_json::Deserializer::from_str(rest).into_iter::<Line>();
         let line = match stream.next() {
             Some(Ok(line)) => line,
-            Some(Err(error)) if error.is_eof() => return Err(Fault::Truncated),
+            Some(Err(error)) if error.is_eof() || is_too_deep(&error) => return Err(error.into()),
             Some(Err(error)) if error.is_data() && rest.trim_start().starts_with('{') && rest.len() < text.len() => {
                 break;
             }
@@ -44,6 +44,7 @@ pub fn parse<'a>(text: &'a str, label: &str) -> Result<(Option<Snapshot>, &'a st
         }
         rest = &rest[stream.byte_offset()..];
         started |= line.kind == "version";
+        of_another_command |= matches!(line.kind.as_str(), "init_output" | "test_abstract");
         time = time.or_else(|| line.time.as_ref()?.parse().ok());
         match line.changes.get("operation").text() {
             Some("plan") => planned = true,
@@ -60,7 +61,7 @@ pub fn parse<'a>(text: &'a str, label: &str) -> Result<(Option<Snapshot>, &'a st
         return Err(Fault::PlanLog);
     }
     let snapshot = Snapshot { label: label.to_owned(), time, content: Content::Log(log), recorded: None };
-    Ok(((started || applied).then_some(snapshot), rest))
+    Ok((((started && !of_another_command) || applied).then_some(snapshot), rest))
 }
 
 fn outcome(line: &Line) -> Option<(Address, Outcome)> {

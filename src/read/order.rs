@@ -1,6 +1,6 @@
 //! Puts one workspace's snapshots in the order in which they were made. They arrive in natural name order.
 
-use std::path::Path;
+use std::path::is_separator;
 
 use super::Recording;
 use crate::snapshot::{Content, Snapshot};
@@ -8,7 +8,9 @@ use crate::snapshot::{Content, Snapshot};
 pub fn arrange(recording: &mut Recording, errors: &mut Vec<String>, warnings: &mut Vec<String>) {
     let snapshots = &mut recording.snapshots;
     keep_one_lineage(snapshots, errors);
-    group_by_number(snapshots);
+    let names = Names::of(snapshots);
+    drop_stray_copies(snapshots, names);
+    group_by_number(snapshots, names);
     let moved = sort_by_time(snapshots);
     sort_by_serial(snapshots);
     drop_copies(snapshots);
@@ -16,7 +18,7 @@ pub fn arrange(recording: &mut Recording, errors: &mut Vec<String>, warnings: &m
     let untimed = || snapshots.iter().filter(|snapshot| snapshot.time.is_none());
     let only_states = snapshots.iter().all(|snapshot| snapshot.serial().is_some());
     let in_one_file = snapshots.windows(2).all(|pair| pair[0].label == pair[1].label);
-    let doubtful = untimed().find(|snapshot| moved || !is_numbered(snapshot));
+    let doubtful = untimed().find(|snapshot| moved || !names.is_numbered(snapshot));
     // A lone state is commonly the current one, and its name sorts where it may.
     let lone_state = untimed().count() == 1 && untimed().all(|snapshot| kind(snapshot) == 2) && !moved;
     if let Some(snapshot) = doubtful.filter(|_| !only_states && !in_one_file && !lone_state) {
@@ -24,6 +26,17 @@ pub fn arrange(recording: &mut Recording, errors: &mut Vec<String>, warnings: &m
             "{}: it holds no timestamp and its name does not place it, so the order of workspace {} is in doubt. \
              Start the file names with a run number or a date",
             snapshot.label, recording.name
+        ));
+    }
+    let is_tied = |pair: &&[Snapshot]| {
+        let are_plans = pair.iter().all(|snapshot| kind(snapshot) == 0 && snapshot.time.is_some());
+        are_plans && pair[0].time == pair[1].time && pair[0].label != pair[1].label && !names.is_numbered(&pair[1])
+    };
+    if let Some([first, second]) = snapshots.windows(2).find(is_tied) {
+        warnings.push(format!(
+            "{}: was made in the same second as {}, so the order of workspace {} is in doubt. \
+             Start the file names with a run number, or give each workspace a directory",
+            second.label, first.label, recording.name
         ));
     }
 }
@@ -58,29 +71,57 @@ fn kind(snapshot: &Snapshot) -> u8 {
     }
 }
 
-fn stem(snapshot: &Snapshot) -> &str {
-    Path::new(&snapshot.label).file_name().and_then(|name| name.to_str()).unwrap_or_default()
-}
-
 fn numbers(text: &str) -> Vec<u128> {
     text.split(|letter: char| !letter.is_ascii_digit()).filter_map(|digits| digits.parse().ok()).collect()
 }
 
-/// Whether the name holds a number that is not part of a commit hash.
-fn is_numbered(snapshot: &Snapshot) -> bool {
-    let is_hash = |word: &str| {
-        word.len() >= 7 && word.chars().all(|letter| letter.is_ascii_hexdigit()) && word.contains(char::is_alphabetic)
+/// The labels without the directory that they share, whose digits place nothing.
+#[derive(Clone, Copy)]
+struct Names {
+    shared: usize,
+}
+
+impl Names {
+    fn of(snapshots: &[Snapshot]) -> Self {
+        let first = snapshots.first().map_or("", |snapshot| &snapshot.label);
+        let mut ends = first.rmatch_indices(is_separator).map(|(at, _)| at + 1);
+        let is_shared = |end: &usize| snapshots.iter().all(|snapshot| snapshot.label.starts_with(&first[..*end]));
+        Self { shared: ends.find(is_shared).unwrap_or(0) }
+    }
+
+    /// Whether the name holds a number ahead of any commit hash.
+    fn is_numbered(self, snapshot: &Snapshot) -> bool {
+        let is_hash = |word: &str| {
+            let is_hex = word.chars().all(|letter| letter.is_ascii_hexdigit());
+            word.len() >= 7 && is_hex && word.contains(char::is_alphabetic)
+        };
+        let words = snapshot.label[self.shared..].split(|letter: char| !letter.is_alphanumeric());
+        words.take_while(|word| !is_hash(word)).any(|word| word.contains(|letter: char| letter.is_ascii_digit()))
+    }
+}
+
+/// `latest.json` or `terraform.tfstate.backup` beside numbered runs would push another snapshot out of its place.
+fn drop_stray_copies(snapshots: &mut Vec<Snapshot>, names: Names) {
+    let stamp = |snapshot: &Snapshot| (snapshot.time, snapshot.serial());
+    let numbered: Vec<_> = snapshots.iter().filter(|snapshot| names.is_numbered(snapshot)).collect();
+    let is_stray = |snapshot: &Snapshot| {
+        stamp(snapshot) != (None, None)
+            && !names.is_numbered(snapshot)
+            && numbered.iter().any(|other| stamp(other) == stamp(snapshot) && other.content == snapshot.content)
     };
-    let has_hash = stem(snapshot).split(|letter: char| !letter.is_alphanumeric()).next().is_some_and(is_hash);
-    !has_hash && !numbers(&snapshot.label).is_empty()
+    let mut strays = snapshots.iter().map(is_stray).collect::<Vec<_>>().into_iter();
+    snapshots.retain(|_| strays.next() != Some(true));
 }
 
 /// `plan-1`, `apply-1` and `state-1` are one run, although their names sort apart.
-fn group_by_number(snapshots: &mut [Snapshot]) {
+fn group_by_number(snapshots: &mut [Snapshot], names: Names) {
     let mut keys: Vec<_> = snapshots.iter().map(|snapshot| (numbers(&snapshot.label), kind(snapshot))).collect();
     keys.sort();
     let shares_numbers = keys.windows(2).any(|pair| pair[0].0 == pair[1].0);
-    if shares_numbers && keys.windows(2).all(|pair| pair[0] != pair[1]) && snapshots.iter().all(is_numbered) {
+    if shares_numbers
+        && keys.windows(2).all(|pair| pair[0] != pair[1])
+        && snapshots.iter().all(|each| names.is_numbered(each))
+    {
         snapshots.sort_by_cached_key(|snapshot| (numbers(&snapshot.label), kind(snapshot)));
     }
 }

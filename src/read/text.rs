@@ -27,7 +27,10 @@ pub fn load<'a>(path: Option<&Path>, buffer: &'a mut Vec<u8>) -> Result<Cow<'a, 
 fn decompressor(bytes: &[u8]) -> io::Result<Option<Box<dyn Read + '_>>> {
     Ok(match bytes {
         [0x1f, 0x8b, ..] => Some(Box::new(flate2::bufread::MultiGzDecoder::new(bytes))),
-        [0x28, 0xb5, 0x2f, 0xfd, ..] => Some(Box::new(zstd::Decoder::with_buffer(bytes)?)),
+        // pzstd starts with a skippable frame.
+        [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50, 0x2a, 0x4d, 0x18, ..] => {
+            Some(Box::new(zstd::Decoder::with_buffer(bytes)?))
+        }
         _ => None,
     })
 }

@@ -1,0 +1,316 @@
+//! Files as people have them give the findings of clean ones, and the wrong kind of file gets a remedy.
+
+use std::io::Write;
+use std::sync::LazyLock;
+
+use serde_json::{Value as Json, json};
+
+use crate::support::{Folder, Plan, Ran, files, project};
+
+const FIGHT: &str = "snapshots/sg-inline-vs-rule";
+const MAKE_PLAN: &str = "`terraform plan -out=plan.bin && terraform show -json plan.bin > plan.json`";
+const PLAN_TEXT: &str = r#"Terraform will perform the following actions:
+
+  + resource "aws_ssm_parameter" "a" {
+      + value = jsonencode(
+            {
+              + terraform_version = "1.9"
+            }
+        )
+    }
+"#;
+
+static CLEAN: LazyLock<Json> = LazyLock::new(|| outcome(&Folder::new().copy(FIGHT, "plans").analyze("")));
+
+fn recorded(name: &str) -> String {
+    std::fs::read_to_string(project(FIGHT).join(name)).unwrap()
+}
+
+fn outcome(ran: &Ran) -> Json {
+    assert_eq!((ran.code, &*ran.err), (2, ""));
+    json!([ran.json()["workspaces"], ran.findings()])
+}
+
+#[track_caller]
+fn assert_as_clean(folder: &Folder) {
+    assert_eq!(outcome(&folder.analyze("")), *CLEAN);
+}
+
+#[track_caller]
+fn assert_form_is_read<T: AsRef<[u8]>>(form: impl Fn(String) -> T) {
+    assert_as_clean(Folder::new().copy_with(FIGHT, "plans", |name, text| Some((name.to_owned(), form(text)))));
+}
+
+/// Whether named, or lying among good files.
+#[track_caller]
+fn assert_refused(content: impl AsRef<[u8]>, cause: &str, command: &str) {
+    let folder = Folder::new();
+    folder.write("plans/1.json", recorded("01-1-plan.json")).write("plans/wrong file", content);
+    for ran in [folder.run("analyze 'plans/wrong file'"), folder.analyze("")] {
+        assert_eq!(ran.code, 1, "{}", ran.err);
+        assert!(["wrong file: ", cause, command].iter().all(|part| ran.err.contains(part)), "{}", ran.err);
+    }
+}
+
+fn documents(text: &str) -> impl Iterator<Item = Json> {
+    serde_json::Deserializer::from_str(text).into_iter().map(Result::unwrap)
+}
+
+fn utf16(text: &str, bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
+    format!("\u{feff}{}", text.replace('\n', "\r\n")).encode_utf16().flat_map(bytes).collect()
+}
+
+fn gzip(bytes: impl AsRef<[u8]>) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    encoder.write_all(bytes.as_ref()).unwrap();
+    encoder.finish().unwrap()
+}
+
+fn zstd(text: String) -> Vec<u8> {
+    zstd::encode_all(text.as_bytes(), 1).unwrap()
+}
+
+#[test]
+fn what_powershell_writes_is_read() {
+    assert_form_is_read(|text| utf16(&text, u16::to_le_bytes));
+    assert_form_is_read(|text| utf16(&text, u16::to_be_bytes));
+    assert_form_is_read(|text| format!("\u{feff}{}", text.replace('\n', "\r\n")));
+}
+
+#[test]
+fn json_may_be_indented_and_sorted() {
+    assert_form_is_read(|text| documents(&text).map(|json| format!("{json:#}\n")).collect::<String>());
+    assert_form_is_read(|text| documents(&text).map(|json| format!("{json}\n")).collect::<String>());
+}
+
+#[test]
+fn compressed_files_are_read() {
+    assert_form_is_read(gzip);
+    assert_form_is_read(zstd);
+    assert_form_is_read(|text| [b"\x50\x2a\x4d\x18\x04\0\0\0\0\0\0\0".to_vec(), zstd(text)].concat());
+    assert_form_is_read(|text| gzip(utf16(&text, u16::to_le_bytes)));
+}
+
+#[test]
+fn what_a_wrapper_repeats_is_no_further_run() {
+    assert_form_is_read(|text| {
+        let copy = text.replace('\n', "%0A");
+        format!(
+            "[command]/opt/terraform-bin show -json\n{text}::debug::Terraform exited with code 0.\n\
+             ::debug::stdout: {copy}\n::debug::stderr: \n::debug::exitcode: 0\n\n::set-output name=stdout::{copy}\n"
+        )
+    });
+    assert_form_is_read(|text| format!("10:00:00.000 INFO [app] Downloading\n{{\"level\":\"info\"}}\n{text}"));
+}
+
+#[test]
+fn plans_named_by_commit_go_by_their_timestamps() {
+    let hashes = ["f3a9c01", "9be1d77", "0c4e5aa", "d81b3f2", "41aa9e0"];
+    let analyze = |name: &dyn Fn(usize) -> String| {
+        let folder = Folder::new();
+        for run in 0..5 {
+            let plan = Plan(recorded(&format!("0{}-1-plan.json", run + 1)).parse().unwrap());
+            folder.write(&format!("plans/{}.json", name(run)), plan.on_day(run).to_string());
+        }
+        outcome(&folder.analyze(""))
+    };
+    let numbered = analyze(&|run| run.to_string());
+    assert_eq!(analyze(&|run| hashes[run].to_owned()), numbered);
+    assert_eq!(analyze(&|run| format!("plan-{}", hashes[run])), numbered);
+}
+
+#[test]
+fn an_order_that_nothing_settles_gets_a_warning() {
+    let plan = |size| Plan::new().create("t.n", json!({ "size": size }));
+    for (names, plans) in [
+        (["plan-f3a9c01", "plan-9be1d77"], [plan(1).0, plan(2).0]),
+        (["old", "new"], [plan(1).0, plan(2).0]),
+        (["f3a9c01", "9be1d77"], [plan(1).on_day(0), plan(2).on_day(0)]),
+    ] {
+        let folder = Folder::new();
+        for (name, plan) in names.iter().zip(plans) {
+            folder.write(&format!("2026/{name}.json"), plan.to_string());
+        }
+        assert!(folder.run("analyze 2026").err.contains("the order of workspace default is in doubt"), "{names:?}");
+    }
+}
+
+#[test]
+fn copies_count_once() {
+    let folder = Folder::new();
+    folder.copy(FIGHT, "plans").copy_with(FIGHT, "plans", |name, text| Some((format!("{name}.gz"), gzip(text))));
+    for (copy, original) in [
+        ("02-1-plan (1).json", "02-1-plan.json"),
+        ("first.json", "01-1-plan.json"),
+        ("terraform.tfstate", "05-3-state.tfstate"),
+        ("terraform.tfstate.backup", "04-3-state.tfstate"),
+    ] {
+        folder.write(&format!("plans/{copy}"), recorded(original));
+    }
+    assert_as_clean(&folder);
+}
+
+#[test]
+fn unrelated_files_are_passed_over() {
+    let folder = Folder::new();
+    folder.copy(FIGHT, "plans").write("plans/logo.png", b"\x89PNG\r\n\x1a\n\0\xff").write("plans/a.gz", gzip("a"));
+    let init = r#"{"@level":"info","type":"version"}
+        {"@level":"info","type":"init_output"}"#;
+    for (name, content) in [
+        (".DS_Store", "\0\0\0\x01Bud1"),
+        (".gitkeep", ""),
+        (".terraform/terraform.tfstate", r#"{"version":3,"serial":1,"backend":{"type":"s3"}}"#),
+        (".terraform/modules/a/plan.json", &recorded("01-1-plan.json")),
+        ("package.json", r#"{"version":"1.0.0","resources":{"a":1}}"#),
+        ("list.json", "[\n  {\"a\": 1},\n  {\"a\": 2}\n]"),
+        ("version.json", r#"{"terraform_version":"1.9.0","platform":"linux_amd64"}"#),
+        ("validate.json", r#"{"format_version":"1.0","valid":true,"diagnostics":[]}"#),
+        ("functions.json", r#"{"format_version":"1.0","function_signatures":{}}"#),
+        ("init.jsonl", init),
+        ("main.tf", "locals {\n  a = [\n    { b = 1 },\n  ]\n}\n"),
+        ("lambda.zip", "PK\x03\x04index.js"),
+        ("notes/README.md", "# Plans\n"),
+    ] {
+        folder.write(&format!("plans/{name}"), content);
+    }
+    assert_as_clean(&folder);
+}
+
+#[test]
+fn an_empty_state_is_a_snapshot() {
+    let ran = Folder::new().write("plans/state.json", r#"{"format_version":"1.0"}"#).analyze("");
+    assert_eq!((ran.code, &ran.json()["workspaces"][0]["snapshots"]), (0, &json!(1)));
+}
+
+#[test]
+fn names_and_keys_may_hold_spaces_and_any_script() {
+    assert_as_clean(Folder::new().copy_with(FIGHT, "plans", |name, text| Some((format!("夜間 план {name}"), text))));
+
+    let address = r#"module.app["東京 1"].t.größe["مفتاح \"a.b\""]"#;
+    let plan = Plan::new().revert(address, json!({"tags": {"担当 者": "бот"}}), json!({"tags": {"担当 者": "私"}}));
+    let folder = Folder::new();
+    for day in 0..3 {
+        folder.write(&format!("plans/本番 env/{day}.json"), plan.clone().on_day(day).to_string());
+    }
+    assert_eq!(folder.run("record plans").code, 0);
+    for ran in [folder.analyze(""), folder.run("analyze --format json")] {
+        let root = &ran.findings()[0]["roots"][0];
+        assert_eq!((&root["workspace"], &root["address"]), (&json!("本番 env"), &json!(address)));
+        assert!(ran.out.contains("担当 者"));
+    }
+}
+
+#[test]
+fn a_history_may_cross_an_upgrade_or_a_move_to_opentofu() {
+    let earlier = |name: &str, text: String| {
+        let old = |mut json: Json| {
+            let members = json.as_object_mut().unwrap();
+            members.retain(|field, _| !["applyable", "complete", "errored"].contains(&field.as_str()));
+            members.entry("terraform_version").and_modify(|version| *version = json!("1.5.7"));
+            format!("{json}\n")
+                .replace("registry.opentofu.org", "registry.terraform.io")
+                .replace("tofu.ui", "terraform.ui")
+        };
+        let moved = text.replace("registry.terraform.io", "registry.opentofu.org").replace("terraform.ui", "tofu.ui");
+        Some((name.to_owned(), if name < "03" { documents(&text).map(old).collect() } else { moved }))
+    };
+    assert_as_clean(Folder::new().copy_with(FIGHT, "plans", earlier));
+}
+
+#[test]
+fn raw_state_mixes_with_plans_although_it_wraps_dynamic_values() {
+    for scenario in [FIGHT, "snapshots/timestamp-through-locals", "snapshots/healthy-rollback"] {
+        let alarms = |left_out: &str| {
+            let keep = |name: &str, text| (!name.ends_with(left_out)).then(|| (name.to_owned(), text));
+            let ran = Folder::new().copy_with(scenario, "plans", keep).analyze("");
+            assert_eq!(ran.err, "");
+            ran.alarms()
+        };
+        assert_eq!(alarms(".jsonl"), alarms(".tfstate"), "{scenario}");
+    }
+}
+
+#[test]
+fn what_is_not_plan_json_is_refused() {
+    assert_refused(b"PK\x03\x04\x14\0\x08\0\xfftfplan\xed", "is a binary plan", "`terraform show -json FILE");
+    assert_refused(r#"{"remote_plan_format":1,"run_id":"run-1"}"#, "bookmark", "`terraform show -json FILE");
+    assert_refused(PLAN_TEXT, "human-readable plan text", MAKE_PLAN);
+    assert_refused(utf16(PLAN_TEXT, u16::to_le_bytes), "human-readable plan text", MAKE_PLAN);
+    assert_refused("\x1b[1mNo changes.\x1b[0m Your infrastructure matches the configuration.", "plan text", MAKE_PLAN);
+    assert_refused("Changes to Outputs:\n  + a = 1\n", "plan text", MAKE_PLAN);
+    let log = r#"{"@level":"info","type":"version"}
+        {"@level":"info","type":"change_summary","changes":{"add":1,"operation":"plan"}}"#;
+    assert_refused(log, "the log of `plan -json`", MAKE_PLAN);
+}
+
+#[test]
+fn an_empty_or_truncated_file_is_refused() {
+    for empty in [&b""[..], b"\r\n", b"\xff\xfe"] {
+        assert_refused(empty, "is empty", MAKE_PLAN);
+    }
+    for whole in ["02-1-plan.json", "02-2-apply.jsonl", "02-3-state.tfstate"].map(recorded) {
+        for length in [5, 60, whole.len() - 3] {
+            assert_refused(&whole[..length], "is truncated", MAKE_PLAN);
+        }
+    }
+    for whole in [gzip(recorded("02-1-plan.json")), zstd(recorded("02-1-plan.json"))] {
+        assert_refused(&whole[..whole.len() / 2], "cannot be decompressed", MAKE_PLAN);
+    }
+}
+
+#[test]
+fn an_encrypted_or_old_state_is_refused() {
+    let encrypted = r#"{"serial":1,"lineage":"a","meta":{},"encrypted_data":"AAAA","encryption_version":"v0"}"#;
+    assert_refused(encrypted, "is encrypted", "`tofu show -json");
+    let old = r#"{"version":3,"terraform_version":"0.11.14","serial":4,"lineage":"a","modules":[{"path":["root"]}]}"#;
+    assert_refused(old, "version 3 state", "`terraform show -json");
+}
+
+#[test]
+fn one_file_may_hold_several_runs_and_not_several_workspaces() {
+    let runs: Vec<_> = files(&project(FIGHT)).into_iter().flat_map(|(_, bytes)| bytes).collect();
+    assert_as_clean(Folder::new().write("plans/all", runs));
+
+    let unit = |id| format!("{}\n", Plan::new().keep("aws_vpc.main", json!({ "id": id })).0);
+    assert_refused(unit("vpc-1") + &unit("vpc-2"), "different workspaces", "`terragrunt run --all --json-out-dir");
+}
+
+#[test]
+fn states_of_two_lineages_are_refused() {
+    let state = |lineage| json!({"version": 4, "serial": 1, "lineage": lineage, "resources": []}).to_string();
+    let ran = Folder::new().write("plans/1.tfstate", state("a")).write("plans/2.tfstate", state("b")).analyze("");
+    assert_eq!(ran.code, 1);
+    let parts = ["1.tfstate: has another lineage", "2.tfstate", "`tfflap analyze`"];
+    assert!(parts.iter().all(|part| ran.err.contains(part)), "{}", ran.err);
+}
+
+#[test]
+fn a_redacted_plan_is_read_and_says_what_it_lacks() {
+    let redact = |name: &str, text: String| {
+        let plan = documents(&text).next().filter(|_| name.ends_with("plan.json"))?;
+        let (changes, drift) = (&plan["resource_changes"], &plan["resource_drift"]);
+        let redacted = json!({"plan_format_version": "1.2", "provider_schemas": {}, "resource_changes": changes, "resource_drift": drift});
+        Some((name.to_owned(), redacted.to_string()))
+    };
+    let ran = Folder::new().copy_with(FIGHT, "plans", redact).analyze("");
+    assert_eq!((ran.code, &ran.findings()[0]["id"]), (2, &CLEAN[1][0]["id"]));
+    assert!(ran.err.contains("01-1-plan.json: HCP Terraform's redacted plan lacks the configuration"), "{}", ran.err);
+}
+
+#[test]
+fn a_directory_with_no_snapshot_is_an_error() {
+    let ran = Folder::new().write("plans/package.json", "{}").analyze("");
+    assert_eq!(ran.code, 1);
+    assert!(ran.err.contains("plans: holds no plan") && ran.err.contains(MAKE_PLAN), "{}", ran.err);
+}
+
+#[test]
+fn settings_and_source_from_windows_are_read() {
+    let source = "scenarios/sg-inline-vs-rule/config";
+    let clean = outcome(&Folder::new().copy(FIGHT, "plans").copy(source, "src").analyze("--config src"));
+    let folder = Folder::new();
+    folder.copy_with(source, "src", |name, text| Some((name.to_owned(), utf16(&text, u16::to_le_bytes))));
+    folder.copy(FIGHT, "plans").write("tfflap.toml", utf16("store = \"kept\"\n", u16::to_le_bytes));
+    assert_eq!(outcome(&folder.analyze("--config src")), clean);
+    assert!(folder.run("record plans").code == 0 && folder.path("kept/runs").is_dir());
+}
