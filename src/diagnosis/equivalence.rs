@@ -4,13 +4,16 @@ use std::net::IpAddr;
 
 use base64::Engine;
 use chrono::{DateTime, NaiveDate, NaiveDateTime};
-use yaml_rust2::{Yaml, YamlLoader};
+use yaml_rust2::parser::Parser;
+use yaml_rust2::{Event, Yaml, YamlLoader};
 
 use super::diff::{names, same, without};
 use crate::snapshot::Value;
 
 /// Matching the elements of two lists tries every pair.
 const LONGEST_LIST: usize = 200;
+const LONGEST_YAML: usize = 64 << 10;
+const DEEPEST_YAML: i32 = 64;
 
 /// The way in which the two differ, if that is all.
 pub fn equivalence(live: &Value, wanted: &Value) -> Option<&'static str> {
@@ -158,26 +161,37 @@ fn is_full_form(full: &str, short: &str) -> bool {
 }
 
 fn yaml(text: &str) -> Option<Value> {
-    fn convert(node: &Yaml) -> Value {
-        match node {
-            Yaml::Array(elements) => Value::List(elements.iter().map(convert).collect()),
+    fn convert(node: &Yaml) -> Option<Value> {
+        Some(match node {
+            Yaml::Array(elements) => Value::List(elements.iter().map(convert).collect::<Option<_>>()?),
             Yaml::Hash(entries) => {
-                Value::map(entries.iter().map(|(key, value)| (convert(key).to_string().into(), convert(value))))
+                let entry = |(key, value)| Some((convert(key)?.scalar_text()?.into(), convert(value)?));
+                Value::map(entries.iter().map(entry).collect::<Option<Vec<_>>>()?)
             }
             Yaml::String(text) | Yaml::Real(text) => Value::Text(text.as_str().into()),
             Yaml::Integer(number) => Value::Number(number.to_string().into()),
             Yaml::Boolean(flag) => Value::Bool(*flag),
             _ => Value::Null,
+        })
+    }
+    let documents = is_bounded_yaml(text).then(|| YamlLoader::load_from_str(text).ok())??;
+    let all_maps = !documents.is_empty() && documents.iter().all(Yaml::is_hash);
+    all_maps.then(|| documents.iter().map(convert).collect::<Option<_>>().map(Value::List))?
+}
+
+/// An alias can expand without bound, and the loader recurses on each level of nesting. The parser does neither.
+fn is_bounded_yaml(text: &str) -> bool {
+    let (mut parser, mut depth) = (Parser::new_from_str(text), 0);
+    while depth <= DEEPEST_YAML && text.len() <= LONGEST_YAML {
+        match parser.next_token() {
+            Ok((Event::StreamEnd, _)) => return true,
+            Ok((Event::SequenceStart(..) | Event::MappingStart(..), _)) => depth += 1,
+            Ok((Event::SequenceEnd | Event::MappingEnd, _)) => depth -= 1,
+            Ok((Event::Alias(_), _)) | Err(_) => break,
+            Ok(_) => {}
         }
     }
-    // An alias can expand without bound, and the loader recurses on each level of nesting.
-    let has_alias = text.contains(" &") && text.contains('*');
-    if has_alias || text.len() > 1 << 16 || text.lines().any(|line| line.matches("- ").count() > 64) {
-        return None;
-    }
-    let documents = YamlLoader::load_from_str(text).ok()?;
-    let all_maps = !documents.is_empty() && documents.iter().all(Yaml::is_hash);
-    all_maps.then(|| Value::List(documents.iter().map(convert).collect()))
+    false
 }
 
 #[cfg(test)]

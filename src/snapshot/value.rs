@@ -13,6 +13,10 @@ pub type Name = Arc<str>;
 /// set cannot be told from a list and its order shifts.
 pub type Path = Vec<Name>;
 
+const DEEPEST_EMBEDDED: usize = 64;
+/// A document in a string is parsed again by whatever looks inside, so it counts for more than a bracket.
+const LEVELS_PER_STRING: usize = 8;
+
 /// Cheap to clone. A map is sorted by key and holds no nulls.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Value {
@@ -139,10 +143,24 @@ impl Value {
         self.any_leaf(&mut |leaf| matches!(leaf, Value::Secret(_)))
     }
 
-    /// The document inside a string that holds a JSON object or array.
+    /// The document inside a string that holds a JSON object or array. One that nests too deeply is only text.
     pub fn embedded_json(&self) -> Option<Value> {
+        self.parse_text().filter(|document| document.nests_within(DEEPEST_EMBEDDED))
+    }
+
+    fn parse_text(&self) -> Option<Value> {
         let text = self.text()?.trim_start();
         text.starts_with(['{', '[']).then(|| serde_json::from_str(text).ok())?
+    }
+
+    /// Counts through further strings too, in each of which the parser's own limit starts afresh.
+    fn nests_within(&self, levels: usize) -> bool {
+        let fits = |inner: &Value, cost| levels.checked_sub(cost).is_some_and(|left| inner.nests_within(left));
+        match self {
+            Value::List(elements) => elements.iter().all(|element| fits(element, 1)),
+            Value::Map(entries) => entries.iter().all(|(_, value)| fits(value, 1)),
+            _ => self.parse_text().is_none_or(|document| fits(&document, LEVELS_PER_STRING)),
+        }
     }
 }
 

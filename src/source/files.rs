@@ -11,6 +11,8 @@ use crate::snapshot::configuration::{Module, Place};
 
 const MOST_BYTES: u64 = 16 << 20;
 const DEEPEST_CALL: usize = 32;
+/// A few modules that each call the next twice make more calls than could ever be followed.
+const MOST_CALLS: usize = 20_000;
 
 pub struct SourceFile {
     /// Relative to the configuration directory, with forward slashes.
@@ -61,6 +63,7 @@ struct Installed {
 pub struct Loader<'a> {
     directory: &'a Path,
     manifest: Manifest,
+    calls: usize,
     files: BTreeMap<String, SourceFile>,
     problems: Vec<String>,
 }
@@ -69,7 +72,7 @@ impl<'a> Loader<'a> {
     pub fn new(directory: &'a Path) -> Self {
         let manifest = std::fs::read(directory.join(".terraform/modules/modules.json")).ok();
         let manifest = manifest.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default();
-        Self { directory, manifest, files: BTreeMap::new(), problems: Vec::new() }
+        Self { directory, manifest, calls: 0, files: BTreeMap::new(), problems: Vec::new() }
     }
 
     pub fn root(&mut self) -> Module {
@@ -109,7 +112,12 @@ impl<'a> Loader<'a> {
                 Some(child) if folders.contains(&child) || folders.len() > DEEPEST_CALL => {
                     self.problems.push(format!("module {key} calls itself, or nests more than {DEEPEST_CALL} deep"))
                 }
+                Some(_) if self.calls >= MOST_CALLS => self.problems.push(format!(
+                    "{}: makes more than {MOST_CALLS} module calls, which is past the limit. The rest get no location",
+                    self.directory.display()
+                )),
                 Some(child) => {
+                    self.calls += 1;
                     folders.push(child);
                     module.calls.entry(name).or_default().module = self.module(&key, folders);
                     folders.pop();
