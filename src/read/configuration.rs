@@ -7,6 +7,7 @@ use serde_json::value::RawValue;
 
 use super::fault::Fault;
 use super::pool::Pool;
+use super::secrets::is_secret_name;
 use crate::snapshot::configuration::{Block, Call, Expression, Form, Module, Reference, Target};
 use crate::snapshot::{Value, split_traversal};
 
@@ -32,6 +33,12 @@ fn module(json: &Json, pool: &Pool) -> Module {
         pool.marks().named(name, &value(&variable["default"]), variable["sensitive"] == true);
     }
     for resource in json["resources"].as_array().into_iter().flatten() {
+        // A write-only argument is nowhere else in the plan, and its copies are.
+        for (name, expression) in members(&resource["expressions"]) {
+            if expression.is_array() || is_secret_name(name) {
+                note_constants(name, expression, false, pool);
+            }
+        }
         if let Some(address) = resource["address"].as_str() {
             parsed.resources.insert(address.to_owned(), block(resource));
         }

@@ -5,6 +5,8 @@ use foldhash::HashSet;
 use super::{sealing, secrets};
 use crate::snapshot::{DigestKey, Rewriter, Snapshot, Value};
 
+const LONGEST_PART: usize = 128;
+
 #[derive(Clone)]
 pub struct KnownSecrets {
     pub key: DigestKey,
@@ -30,6 +32,24 @@ impl KnownSecrets {
         let words = text.split(parts_words).chain(text.split('"')).chain(text.split_whitespace());
         let mut parts = words.flat_map(|word| [word, word.trim_end_matches(['.', ','])]);
         self.digests.contains(&self.key.digest(text)) || parts.any(known) || secrets::holds_a_credential(text)
+    }
+
+    /// Like [`Self::covers`], and also finds a secret joined to other text by any sign, as in `app-SECRET/x`.
+    /// It tries many parts, so it is for lines of source and not for whole plans.
+    pub fn covers_part(&self, text: &str) -> bool {
+        let signs = text.char_indices().filter(|(_, letter)| !letter.is_alphanumeric());
+        let mut cuts: Vec<_> = signs.flat_map(|(at, sign)| [at, at + sign.len_utf8()]).collect();
+        cuts.insert(0, 0);
+        cuts.push(text.len());
+        cuts.dedup();
+        let mut parts = cuts.iter().enumerate().flat_map(|(nth, &start)| {
+            cuts[nth + 1..]
+                .iter()
+                .take_while(move |end| **end - start <= LONGEST_PART)
+                .map(move |end| &text[start..*end])
+        });
+        let known = |part: &str| self.digests.contains(&self.key.digest(part)) && !secrets::is_too_common(part);
+        self.covers(text) || (!self.digests.is_empty() && parts.any(known))
     }
 
     /// Seals the plain copies of any secret that one of these snapshots holds. Snapshots that were sealed one

@@ -8,11 +8,13 @@ mod document;
 mod fault;
 mod known;
 mod log;
+mod memo;
 mod order;
 mod plan;
 mod pool;
 mod sealing;
 mod secrets;
+mod spellings;
 mod state;
 mod text;
 
@@ -28,8 +30,8 @@ use pool::Pool;
 
 pub use discover::DEFAULT_WORKSPACE;
 pub use known::KnownSecrets;
+pub use memo::Memo;
 pub use order::sort_by_serial;
-pub use pool::Memo;
 pub use secrets::is_secret_name;
 
 /// Each reader holds one whole file in memory.
@@ -86,8 +88,8 @@ pub fn clear_json(path: &Path) -> Result<serde_json::Value, String> {
 
 /// Settings or catalogue entries. The error names the file and the line.
 pub fn toml_file<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T, String> {
-    let bytes = std::fs::read(path).map_err(|error| format!("{}: cannot be read: {error}", path.display()))?;
-    let text = encoding_rs::UTF_8.decode(&bytes).0;
+    let mut buffer = Vec::new();
+    let text = text::load(Some(path), &mut buffer).map_err(|fault| format!("{}: {fault}", path.display()))?;
     toml::from_str(&text).map_err(|error| {
         let line = error
             .span()

@@ -1,13 +1,12 @@
 //! Keeps each distinct entry once. Nearly all of a plan is the same as the night before, so an entry is
 //! parsed only when the hash of its bytes is new.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
-use foldhash::HashMap;
 use serde_json::value::RawValue;
-use xxhash_rust::xxh3::xxh3_128_with_seed;
 
 use super::fault::Fault;
+use super::memo::{Memo, lock};
 use super::secrets::Marks;
 use crate::snapshot::configuration::Module;
 use crate::snapshot::{Change, DigestKey, Resource, Value};
@@ -65,28 +64,4 @@ impl<'a> Pool<'a> {
         warnings.sort();
         warnings
     }
-}
-
-pub struct Memo<T>(Mutex<HashMap<u128, T>>);
-
-impl<T> Default for Memo<T> {
-    fn default() -> Self {
-        Self(Mutex::default())
-    }
-}
-
-impl<T: Clone> Memo<T> {
-    /// `context` is whatever else the result depends on.
-    pub fn get_or_parse<E>(&self, context: &str, raw: &RawValue, parse: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
-        let hash = xxh3_128_with_seed(raw.get().as_bytes(), xxhash_rust::xxh3::xxh3_64(context.as_bytes()));
-        if let Some(known) = lock(&self.0).get(&hash) {
-            return Ok(known.clone());
-        }
-        let parsed = parse()?;
-        Ok(lock(&self.0).entry(hash).or_insert(parsed).clone())
-    }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

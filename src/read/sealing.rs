@@ -8,6 +8,7 @@ use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use super::secrets::{self, MarkTree, Marks};
+use super::spellings::spellings;
 use super::{KnownSecrets, Recording};
 use crate::snapshot::{DigestKey, Name, Rewriter, Value};
 
@@ -163,6 +164,9 @@ impl MarkPass<'_> {
             } else {
                 cover.under(name)
             };
+            if hide_keys && secrets::is_secret_key(name) {
+                self.found.push(name.clone());
+            }
             let sealed = self.value(value, tree.and_then(|tree| tree.children.get(name)), cover);
             (hide_keys.then(|| sealed_key(self.key, name)).flatten(), sealed)
         })
@@ -180,13 +184,8 @@ impl<'a> CopyPass<'a> {
         let distinct: HashSet<Name> = found.into_iter().map(|text| Name::from(text.trim())).collect();
         let whole: HashSet<Name> = distinct.into_iter().filter(|text| !secrets::is_too_common(text)).collect();
         let long = whole.iter().filter(|text| text.len() >= SHORTEST_FRAGMENT);
-        let spellings = long.flat_map(|text| {
-            let quoted = serde_json::Value::from(&**text).to_string();
-            let in_json = quoted[1..quoted.len() - 1].to_owned();
-            let in_go_json = in_json.replace('<', "\\u003c").replace('>', "\\u003e").replace('&', "\\u0026");
-            [text.to_string(), in_json, in_go_json]
-        });
-        let fragments = AhoCorasick::new(spellings.collect::<HashSet<_>>()).ok();
+        let spellings: HashSet<_> = long.flat_map(|text| spellings(text)).collect();
+        let fragments = AhoCorasick::builder().ascii_case_insensitive(true).build(spellings).ok();
         Self { key, whole, fragments }
     }
 

@@ -94,10 +94,15 @@ pub fn describes_a_secret(name: &str) -> bool {
 pub fn holds_a_credential(text: &str) -> bool {
     static CREDENTIAL: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
-            r#"(?i-u)PRIVATE KEY-----|://[[:word:].%+-]*:[[:graph:]--[/@]]+@|(passw(or)?d|secret|token|(api|access|account|secret)_?key)["']?( ?= ?|: )["']?[[:alnum:]+/_!#%&*-]"#,
+            r#"(?i-u)PRIVATE KEY-----|://[[:word:].%+-]*:[[:graph:]--[/@]]+@|(passw(or)?d|secret|token|(api|access|account|secret)_?key)(["']?( ?= ?|: )["']?|\\*": ?\\*")[[:alnum:]+/_!#%&*-]"#,
         )
     });
     text.len() >= 10 && CREDENTIAL.is_match(text)
+}
+
+/// Whether a sensitive map's key could be a secret itself, unlike `DATABASE_URL` or `ca.crt`.
+pub fn is_secret_key(key: &str) -> bool {
+    key.len() >= 16 && key.bytes().filter(u8::is_ascii_digit).count() >= 3
 }
 
 /// Asterisks and the like, which an API returns in place of a secret.
@@ -133,7 +138,12 @@ mod tests {
 
     #[test]
     fn credentials_in_text_are_told_from_talk_of_them() {
-        for text in ["postgres://app:hunter22@db/app", "export DB_PASSWORD=hunter22", "token: abcdef123"] {
+        for text in [
+            "postgres://app:hunter22@db/app",
+            "export DB_PASSWORD=hunter22",
+            "token: abcdef123",
+            r#"curl -d '{"password":"hunter22"}'"#,
+        ] {
             assert!(holds_a_credential(text), "{text}");
         }
         for text in

@@ -107,7 +107,7 @@ impl Visit for Reader<'_> {
     }
 }
 
-fn key_name(key: &ObjectKey) -> Option<&str> {
+pub fn key_name(key: &ObjectKey) -> Option<&str> {
     match key {
         ObjectKey::Ident(name) => Some(name.as_str()),
         ObjectKey::Expression(expression) => expression.as_str(),

@@ -4,10 +4,11 @@ use std::ops::Range;
 
 use hcl_edit::Span;
 use hcl_edit::expr::{Expression, ObjectKey, ObjectValue};
-use hcl_edit::structure::Attribute;
+use hcl_edit::structure::{Attribute, Body};
 use hcl_edit::template::Element;
 use hcl_edit::visit::{self, Visit};
 
+use super::expressions::key_name;
 use super::{Source, SourceFile};
 use crate::read::{KnownSecrets, is_secret_name};
 use crate::snapshot::configuration::Place;
@@ -25,7 +26,12 @@ impl Source {
         let literals = file.literals(start..start + line.len(), secrets, is_sensitive);
         let (mut shown, mut at) = (String::new(), start);
         for (span, is_secret) in literals.into_iter().chain([(start + line.len()..start + line.len(), false)]) {
-            let code = &file.text[at..span.start.max(at)];
+            let mut code = &file.text[at..span.start.max(at)];
+            // The line can start inside a comment.
+            if let Some((_, after)) = code.split_once("*/").filter(|(before, _)| at == start && !before.contains("/*"))
+            {
+                code = after;
+            }
             if let Some(comment) = ["#", "//", "/*"].iter().filter_map(|sign| code.find(sign)).min() {
                 shown.push_str(&code[..comment]);
                 break;
@@ -71,7 +77,7 @@ impl Finder<'_> {
         if let Some(span) = span.filter(|span| self.overlaps(Some(span.clone()))) {
             self.found.push((
                 span.start.max(self.range.start)..span.end.min(self.range.end),
-                self.hiding || self.secrets.covers(text),
+                self.hiding || self.secrets.covers_part(text),
             ));
         }
     }
@@ -84,21 +90,41 @@ impl Finder<'_> {
     }
 }
 
+fn names_a_secret(field: Option<&str>, value: &Expression) -> bool {
+    matches!(field, Some("name" | "key")) && value.as_str().is_some_and(is_secret_name)
+}
+
 impl Visit for Finder<'_> {
+    fn visit_body(&mut self, body: &Body) {
+        let is_pair = body.attributes().any(|field| names_a_secret(Some(field.key.as_str()), &field.value));
+        for structure in body.iter() {
+            let is_value = structure.as_attribute().is_some_and(|attribute| attribute.has_key("value"));
+            self.within(is_pair && is_value, |finder| finder.visit_structure(structure));
+        }
+    }
+
     fn visit_attr(&mut self, attribute: &Attribute) {
         self.within(is_secret_name(attribute.key.as_str()), |finder| finder.visit_expr(&attribute.value));
     }
 
     fn visit_object_item(&mut self, key: &ObjectKey, value: &ObjectValue) {
-        let name = key.as_ident().map(|name| name.as_str()).or_else(|| key.as_expr()?.as_str());
         self.visit_object_key(key);
-        self.within(name.is_some_and(is_secret_name), |finder| finder.visit_object_value(value));
+        self.within(key_name(key).is_some_and(is_secret_name), |finder| finder.visit_object_value(value));
     }
 
     fn visit_expr(&mut self, expression: &Expression) {
         match expression {
             Expression::String(text) => self.note(expression.span(), text),
             Expression::Number(number) => self.note(expression.span(), &number.value().to_string()),
+            Expression::Object(object) => {
+                // As in a container's environment: `{ name = "DB_PASSWORD", value = ... }`.
+                let is_pair = object.iter().any(|(key, value)| names_a_secret(key_name(key), value.expr()));
+                for (key, value) in object.iter() {
+                    self.within(is_pair && key_name(key) == Some("value"), |finder| {
+                        finder.visit_object_item(key, value)
+                    });
+                }
+            }
             Expression::FuncCall(call) => {
                 let takes_a_secret = matches!(call.name.name.as_str(), "sensitive" | "bcrypt");
                 self.within(takes_a_secret, |finder| visit::visit_expr(finder, expression));
