@@ -114,7 +114,7 @@ fn diff(
         lines.filter_map(|number| file.line(number + 1)).all(|(start, line)| {
             let has_secret =
                 file.literals(start..start + line.len(), secrets, false).iter().any(|(_, is_secret)| *is_secret);
-            !has_secret && !secrets.covers(line) && line.split('\t').all(|part| inert(part) == part)
+            !has_secret && !secrets.covers_part(line) && line.split('\t').all(|part| inert(part) == part)
         })
     };
     let shows_no_secret = |context: &usize| {

@@ -14,7 +14,8 @@ pub fn fold(name: String, snapshots: Vec<Snapshot>) -> History {
         runs: Vec::new(),
         instances: Vec::new(),
     };
-    let mut folder = Folder { history, by_address: HashMap::default(), current: Vec::new() };
+    let mut folder =
+        Folder { history, by_address: HashMap::default(), by_place: HashMap::default(), current: Vec::new() };
     for snapshot in snapshots {
         if snapshot.content == Content::Applied {
             folder
@@ -45,6 +46,8 @@ pub fn fold(name: String, snapshots: Vec<Snapshot>) -> History {
 struct Folder {
     history: History,
     by_address: HashMap<Arc<Address>, usize>,
+    /// It holds each address, so that no other can take its place.
+    by_place: HashMap<usize, (Arc<Address>, usize)>,
     /// What the open run has shown of each instance so far.
     current: Vec<Seen>,
 }
@@ -107,6 +110,7 @@ impl Folder {
             .collect();
         for (from, _, _) in &moves {
             self.by_address.remove(*from);
+            self.by_place.clear();
         }
         for (_, to, at) in moves {
             self.history.instances[at].address = to.clone();
@@ -115,12 +119,18 @@ impl Folder {
     }
 
     fn slot(&mut self, address: &Arc<Address>) -> &mut Seen {
+        // Most entries are shared with the snapshot before, so their place in memory spares hashing the text.
+        let place = Arc::as_ptr(address) as usize;
+        if let Some((_, at)) = self.by_place.get(&place) {
+            return &mut self.current[*at];
+        }
         let at = self.by_address.get(address).copied().unwrap_or_else(|| {
             self.by_address.insert(address.clone(), self.current.len());
             self.history.instances.push(Instance { address: address.clone(), spans: Vec::new() });
             self.current.push(Seen::default());
             self.current.len() - 1
         });
+        self.by_place.insert(place, (address.clone(), at));
         &mut self.current[at]
     }
 

@@ -26,12 +26,17 @@ impl<'a> Redaction<'a> {
         let mut message = message.to_owned();
         for text in self.texts.get_or_init(|| self.find()) {
             let quoted = Json::from(&**text).to_string();
-            let is_word = |at: usize| {
-                !message[..at].ends_with(char::is_alphanumeric)
-                    && !message[at + text.len()..].starts_with(char::is_alphanumeric)
-            };
-            if text.len() >= SHORTEST_FRAGMENT || message.match_indices(text.as_str()).any(|(at, _)| is_word(at)) {
-                message = message.replace(text, HIDDEN).replace(&quoted[1..quoted.len() - 1], HIDDEN);
+            for spelling in [text, &quoted[1..quoted.len() - 1]] {
+                let is_word = |at: usize| {
+                    !message[..at].ends_with(char::is_alphanumeric)
+                        && !message[at + spelling.len()..].starts_with(char::is_alphanumeric)
+                };
+                let places: Vec<_> = message
+                    .match_indices(spelling)
+                    .map(|(at, _)| at)
+                    .filter(|at| text.len() >= SHORTEST_FRAGMENT || is_word(*at))
+                    .collect();
+                places.into_iter().rev().for_each(|at| message.replace_range(at..at + spelling.len(), HIDDEN));
             }
         }
         message
@@ -42,7 +47,10 @@ impl<'a> Redaction<'a> {
         while let Some(json) = queue.pop() {
             match json {
                 Json::Array(elements) => queue.extend(elements),
-                Json::Object(members) => queue.extend(members.values()),
+                Json::Object(members) => {
+                    queue.extend(members.values());
+                    found.extend(members.keys().cloned());
+                }
                 Json::String(text) if !text.is_empty() => drop(found.insert(text.clone())),
                 Json::Number(number) => drop(found.insert(number.to_string())),
                 _ => {}

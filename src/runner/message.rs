@@ -23,8 +23,8 @@ pub fn scrub(output: &str, secrets: &KnownSecrets, given: &[String]) -> String {
     let lines: Vec<&str> = text.lines().filter(|line| !line.trim().is_empty() && !QUOTATION.is_match(line)).collect();
     let start = lines.iter().position(|line| line.contains("Error")).unwrap_or(lines.len().saturating_sub(MOST_LINES));
     let hide = |line: &&str| {
-        let words: Vec<_> = line.split(' ').map(|word| if secrets.covers(word) { HIDDEN } else { word }).collect();
-        Some(words.join(" ")).filter(|line| !secrets.covers(line)).unwrap_or(HIDDEN.to_owned())
+        let words: Vec<_> = line.split(' ').map(|word| if secrets.covers_part(word) { HIDDEN } else { word }).collect();
+        Some(words.join(" ")).filter(|line| !secrets.covers_part(line)).unwrap_or(HIDDEN.to_owned())
     };
     lines[start..].iter().take(MOST_LINES).map(hide).collect::<Vec<_>>().join("\n")
 }

@@ -105,6 +105,20 @@ fn a_policy_sees_a_secret_and_cannot_print_it() {
 }
 
 #[test]
+fn the_key_of_a_sensitive_map_is_not_printed() {
+    let plan = Plan::new()
+        .create("acme_db.a", json!({"data": {"CANARY-key-40961234": "v"}}))
+        .with("/change/after_sensitive", json!({"data": true}));
+    let rego = "package main\ndeny contains sprintf(\"%v\", [input.resource_changes]) if true\n";
+    let ran = Folder::of([plan]).write("policy/p.rego", rego).run("policy plans -p policy");
+    assert!(
+        ran.code == 2 && !ran.out.contains("CANARY") && ran.out.contains(r#""(sensitive)": "(sensitive)""#),
+        "{}",
+        ran.out
+    );
+}
+
+#[test]
 fn a_plan_can_come_from_standard_input() {
     let plan = std::fs::File::open(project("snapshots/healthy-ec2-policy/02-1-plan.json")).unwrap();
     assert_eq!(finish(Folder::new().copy("policies/ec2", "policy").command("policy - -p policy").stdin(plan)).code, 2);

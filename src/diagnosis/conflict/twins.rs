@@ -1,5 +1,7 @@
 //! Two addresses for one object, on any resource type, where no plan shows a fight.
 
+use std::collections::BTreeMap;
+
 use foldhash::HashMap;
 
 use super::Clash;
@@ -10,6 +12,9 @@ use crate::diagnosis::finding::{Cause, Confidence};
 use crate::diagnosis::wording;
 use crate::snapshot::looks::{self, Generated};
 use crate::snapshot::{Action, Value};
+
+/// A value that more resources share names no one object.
+const MOST_HOLDERS: usize = 32;
 
 pub fn find<'a>(estate: &Estate) -> Vec<Clash<'a>> {
     let mut clashes = Vec::new();
@@ -33,20 +38,39 @@ pub fn find<'a>(estate: &Estate) -> Vec<Clash<'a>> {
                 clashes.push(twin(first, *id, format!("Both have the id {}.", wording::brief(value.get("id")))));
             }
         }
-        for (id, value) in current.iter().filter(|(id, _)| keeps_failing(estate, *id)) {
-            let same_kind = current.iter().filter(|(other, theirs)| {
-                estate.address(*other).kind == estate.address(*id).kind && theirs.get("id").text().is_some()
-            });
+        let failing: Vec<_> = current.iter().filter(|(id, _)| keeps_failing(estate, *id)).collect();
+        let mut existing: HashMap<_, Vec<(Id, &Value)>> = HashMap::default();
+        for (id, value) in current.iter().filter(|(_, value)| !failing.is_empty() && value.get("id").text().is_some()) {
+            texts(estate, *id, value).for_each(|key| existing.entry(key).or_default().push((*id, value)));
+        }
+        for (id, value) in failing {
+            let rare = texts(estate, *id, value)
+                .filter_map(|key| existing.get(&key))
+                .filter(|holders| holders.len() <= MOST_HOLDERS);
+            let same_kind: BTreeMap<Id, &Value> = rare.flatten().copied().collect();
             let is_refused = estate.conduct(*id).steps.iter().any(|step| step.applied == Applied::FailedAsDuplicate);
-            let mut holders = same_kind.filter(|(other, theirs)| {
+            let mut holders = same_kind.into_iter().filter(|(other, theirs)| {
                 estate.share_provider(*other, *id) != Some(false) && would_be(value, theirs, is_refused)
             });
             if let (Some((holder, _)), None) = (holders.next(), holders.next()) {
-                clashes.push(twin(*holder, *id, "One asks for the very object that the other holds.".to_owned()));
+                clashes.push(twin(holder, *id, "One asks for the very object that the other holds.".to_owned()));
             }
         }
     }
     clashes
+}
+
+/// Each attribute that holds text, with the resource's type.
+pub fn texts<'a>(
+    estate: &Estate<'a>,
+    id: Id,
+    value: &'a Value,
+) -> impl Iterator<Item = (&'a str, &'a str, &'a str)> + use<'a> {
+    let kind = &*estate.address(id).kind;
+    value
+        .entries()
+        .iter()
+        .filter_map(move |(name, value)| Some((kind, &**name, value.text().filter(|text| !text.is_empty())?)))
 }
 
 /// Whether an id can only be that of a remote object. Local resources use a hash, a time, a number or a constant.
