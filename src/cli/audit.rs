@@ -77,8 +77,16 @@ impl Audit {
         };
         let apply = self.read_the_apply(&mut session)?;
         let failed = failures(&apply);
+        let applied: Vec<String> = apply.iter().flat_map(changes).map(|change| change.address.to_string()).collect();
+        let after = settled_plan(&mut session, self.settle.or(context.project.settings.settle).unwrap_or_default());
+        if after.as_ref().is_ok_and(|after| apply.iter().any(|given| is_of_another_state(given, after))) {
+            return Err(format!(
+                "--plan was not made for workspace {}: none of its objects is in that state. Check DIR and --workspace",
+                target.name
+            ));
+        }
         record(apply)?;
-        let after = settled_plan(&mut session, self.settle.or(context.project.settings.settle).unwrap_or_default())?;
+        let after = after?;
         let remaining: Vec<String> = changes(&after).map(|change| change.address.to_string()).collect();
         record(vec![after])?;
 
@@ -91,7 +99,12 @@ impl Audit {
         let mut report = context.report(&analysis)?;
         let has_clobbered =
             report.findings.iter().any(|finding| finding.verdict == Verdict::Clobbered && finding.needs_action());
-        report.audit = Some(self.answer(&analysis, &remaining, &failed, has_clobbered));
+        let mut audit = self.answer(&analysis, &remaining, &failed, has_clobbered);
+        if self.plan.is_some() && !remaining.is_empty() && remaining.iter().all(|address| !applied.contains(address)) {
+            audit.answer += " The plan that was applied did not change what remains, as after -target or where \
+                             another resource undoes it.";
+        }
+        report.audit = Some(audit);
         report.coverage = Some(coverage::tally([(&shelves[0], Health::Planned)]));
         self.gate.finish(&context, report, false, &destinations)
     }
@@ -142,8 +155,8 @@ impl Audit {
             answer += &format!(" The log says that the apply failed for {}.", wording::list(failed));
         }
         let not_checked = self.plan.is_none().then(|| {
-            "Without --plan, tfflap could not check what the apply removed, or whether a change that remains was part of it, \
-             and did not reuse its variables."
+            "Without --plan, tfflap could not check what the apply removed, or whether a change that remains was part \
+             of it, and did not reuse its variables."
                 .to_owned()
         });
         let remaining: Vec<_> = explanations
@@ -167,6 +180,17 @@ impl Audit {
 fn is_binary(file: &Path) -> bool {
     let mut start = [0; 2];
     std::fs::File::open(file).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == *b"PK"
+}
+
+/// The two plans have addresses in common, and the objects that the first kept all have other ids in the second.
+fn is_of_another_state(given: &Snapshot, after: &Snapshot) -> bool {
+    let (Content::Plan(given), Content::Plan(after)) = (&given.content, &after.content) else { return false };
+    let now: foldhash::HashMap<_, _> =
+        after.changes.iter().filter_map(|change| Some((&change.address, change.before.get("id").text()?))).collect();
+    let kept = given.changes.iter().filter(|change| change.address.managed && change.action == Action::NoOp);
+    let agree: Vec<bool> =
+        kept.filter_map(|change| Some(change.before.get("id").text()? == *now.get(&change.address)?)).collect();
+    !agree.is_empty() && !agree.contains(&true)
 }
 
 fn failures(apply: &[Snapshot]) -> Vec<String> {

@@ -33,6 +33,10 @@ impl Explain {
         for strand in gathered.strands.iter_mut().filter(|strand| self.input.applied && strand.stored.is_empty()) {
             if let [Snapshot { content: Content::Plan(_), .. }] = &strand.fresh[..] {
                 strand.fresh.extend_from_within(..);
+                gathered.warnings.push(
+                    "run 2 is this one plan again, on your word that it is back, so the cause is only the probable one"
+                        .to_owned(),
+                );
             }
         }
         let mut loaded = gathered.prepare(&context.catalog);

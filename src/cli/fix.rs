@@ -53,6 +53,7 @@ impl Fix {
         let mut page = Page::default();
         if outcomes.is_empty() {
             page.paragraph(0, PLAIN, "There is no alarm to fix.");
+            report.standing().iter().for_each(|line| page.paragraph(0, PLAIN, line));
         } else if !self.write {
             output::print_exactly(&changes.patch())?;
         } else if let written @ [_, ..] = &changes.write()?[..] {

@@ -95,6 +95,14 @@ impl Gate {
         // What an alarm explains is judged as that alarm, which may be ignored or in the baseline.
         let is_unexplained =
             report.audit.iter().flat_map(|audit| &audit.remaining).any(|change| !change.reading.is_empty());
+        let mut quiet = report
+            .findings
+            .iter()
+            .filter(|finding| fail_on != FailOn::Never && !finding.verdict.is_alarm() && fails(finding));
+        if let Some(finding) = quiet.next() {
+            let flag = if finding.verdict == Verdict::Drift { "--fail-on drift" } else { "--fail-on-pending" };
+            output::complain(&[], &[format!("{} {} fails the job because of {flag}", finding.verdict, finding.id)]);
+        }
         Ok(Exit::of(&report.errors, fail_on != FailOn::Never && (is_unexplained || report.findings.iter().any(fails))))
     }
 }

@@ -25,7 +25,7 @@ pub struct Input {
     /// Read the history in this directory or s3:// URL [default without PATH: .tfflap]
     #[arg(long)]
     store: Option<String>,
-    /// Only this workspace (`*` matches anything); may be repeated
+    /// Only this workspace (`*` matches anything); may be repeated. It also names that of loose files
     #[arg(long, short, value_name = "NAME")]
     workspace: Vec<String>,
     /// Only stored runs from this date, time or age on: 2026-12-01, 30d
@@ -154,6 +154,12 @@ impl Input {
                 let mut gathered = self.files(
                     &DigestKey::random().map_err(|error| format!("the system gives no random numbers: {error}"))?,
                 );
+                if let ([only], [name]) = (&mut gathered.strands[..], &self.workspace[..])
+                    && only.name == DEFAULT_WORKSPACE
+                    && !name.contains('*')
+                {
+                    only.name.clone_from(name);
+                }
                 gathered.strands.retain(|strand| is_selected(&self.workspace, &strand.name));
                 (gathered, None)
             }
@@ -161,7 +167,11 @@ impl Input {
         if gathered.errors.is_empty()
             && gathered.strands.iter().all(|strand| strand.stored.is_empty() && strand.fresh.is_empty())
         {
-            gathered.errors.push("there is no run to analyse. Check --workspace and --since, or add runs with `tfflap record` or `tfflap scan`".to_owned());
+            gathered.errors.push(
+                "there is no run to analyse. Check --workspace and --since, or add runs with `tfflap record` or \
+                 `tfflap scan`"
+                    .to_owned(),
+            );
         }
         gathered.applied = self.applied;
         for (strand, root) in gathered.strands.iter_mut().zip(self.config.iter().cycle()) {

@@ -59,7 +59,10 @@ impl Policy {
         let mut answers = Vec::new();
         for (workspace, file) in &plans {
             let Some(file) = file else {
-                report.errors.push(format!("workspace {workspace} has no plan to check. A policy needs the plan's own JSON as PATH, which a store does not keep"));
+                report.errors.push(format!(
+                    "workspace {workspace} has no plan to check. A policy needs the plan's own JSON as PATH, which a \
+                     store does not keep"
+                ));
                 continue;
             };
             let findings: Vec<_> = report

@@ -74,7 +74,8 @@ impl Record {
         let is_plan = |snapshot: &Snapshot| matches!(snapshot.content, Content::Plan(_));
         if ci::is_pull_request() && !self.applied && given.iter().all(is_plan) {
             return Ok(format!(
-                "{workspace}: not recorded, as a pull request's plan is speculative. Check it with `tfflap analyze FILE --store STORE`"
+                "{workspace}: not recorded, as a pull request's plan is speculative. Check it with `tfflap analyze \
+                 FILE --store STORE`"
             ));
         }
         let (total, has_plan) = (given.len(), given.iter().any(is_plan));

@@ -34,7 +34,8 @@ impl Repaired {
                 Ok(Exit::Clean)
             }
             [finding] => Err(format!(
-                "{} is {}, which resolves by itself once the plans settle. To silence it, add an [[ignore]] to tfflap.toml",
+                "{} is {}, which resolves by itself once the plans settle. To silence it, add an [[ignore]] to \
+                 tfflap.toml",
                 finding.id, finding.verdict
             )),
             _ => Err(format!("{} findings start with {}. `tfflap analyze` lists them", findings.len(), self.id)),

@@ -124,6 +124,20 @@ impl Scan {
         let mut targets = if self.directories.is_empty() { project.declared()? } else { Vec::new() };
         let here = (self.directories.is_empty() && (self.recursive || targets.is_empty())).then(|| PathBuf::from("."));
         for directory in self.directories.iter().chain(&here) {
+            // A failure would be recorded, and would stay in every later report.
+            let is_source = |name: &str| {
+                [".tf", ".tofu", ".tf.json", ".tofu.json", ".hcl"].iter().any(|ending| name.ends_with(ending))
+            };
+            if !self.recursive
+                && directory.read_dir().is_ok_and(|mut files| {
+                    !files.any(|file| file.is_ok_and(|file| is_source(&file.file_name().to_string_lossy())))
+                })
+            {
+                return Err(format!(
+                    "{}: holds no configuration. Add --recursive to find the root modules below it",
+                    directory.display()
+                ));
+            }
             targets.extend(if self.recursive {
                 project.targets_below(directory)?
             } else {

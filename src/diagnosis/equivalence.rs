@@ -64,6 +64,9 @@ fn of_texts(live: &str, wanted: &str) -> Option<&'static str> {
         _ if a.is_empty() || b.is_empty() => return None,
         _ if agree(a, b, words) => "white space",
         _ if a.to_lowercase() == b.to_lowercase() => "letter case",
+        _ if agree(a, b, bare) && a.contains(char::is_uppercase) != b.contains(char::is_uppercase) => {
+            "letter case and a trailing dot, slash or quote"
+        }
         _ if agree(a, b, bare) => "a trailing dot, slash or quote",
         _ if agree(a, b, number) => "how the number is written",
         _ if agree(a, b, seconds) || agree(a, b, quantity) => "the unit",

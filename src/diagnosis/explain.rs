@@ -187,7 +187,8 @@ fn read_track(estate: &Estate, id: Id, track: &Track) -> String {
             format!("{subject} changes in {when} because {} does.", estate.address(last.drivers[0].id))
         }
         _ if last.drifted && is_open => format!(
-            "{subject} was changed outside Terraform, and nothing shows that it has been put right. If it is back after an apply, `tfflap explain --applied` says why."
+            "{subject} was changed outside Terraform, and nothing shows that it has been put right. If it is back \
+             after an apply, `tfflap explain --applied` says why."
         ),
         _ if last.drifted => {
             format!("{subject} was changed outside Terraform ({when}), was put right and has not come back.")
@@ -198,7 +199,8 @@ fn read_track(estate: &Estate, id: Id, track: &Track) -> String {
             format!("{subject} changes in {when}, each time because the wanted value moved: these are deploys.")
         }
         _ if is_open => format!(
-            "{subject} differs from the state as after an edit to the configuration. If it is back after an apply, `tfflap explain --applied` says why."
+            "{subject} differs from the state as after an edit to the configuration. If it is back after an apply, \
+             `tfflap explain --applied` says why."
         ),
         _ if track.is_current(estate, id) => {
             format!("{subject} changes in {when}. No later plan shows yet whether it has settled.")

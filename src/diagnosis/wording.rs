@@ -45,19 +45,23 @@ pub fn runs(positions: impl IntoIterator<Item = usize>) -> String {
 
 /// Says which attempts are known to have been applied, and how that is known.
 pub fn proof<'a>(attempts: impl IntoIterator<Item = &'a Attempt>) -> String {
-    let proven: Vec<_> = attempts.into_iter().filter(|attempt| attempt.applied.is_proven()).collect();
+    let mut attempts = attempts.into_iter().peekable();
+    let is_since_creation = attempts.peek().is_some_and(|first| first.after_apply && !first.drifted);
+    let proven: Vec<_> = attempts.filter(|attempt| attempt.applied.is_proven()).collect();
     match proven.last() {
         Some(last) => {
             format!("It was applied in {}: {}.", runs(proven.iter().map(|attempt| attempt.run)), last.applied.how())
         }
+        None if is_since_creation => "It first shows in the plan after the resource was created.".to_owned(),
         None => "Nothing shows that it was applied.".to_owned(),
     }
 }
 
 pub fn ask_for_an_apply() -> NextStep {
     NextStep {
-        doubt: "tfflap cannot tell whether this was ever applied. Keep the apply's log beside the plans, \
-                or pass --applied if every plan was applied before the next."
+        doubt: "tfflap cannot tell whether this was ever applied. Keep the apply's log beside the plans, or pass \
+                --applied if every plan was applied before the next. With a store, run `tfflap audit` after each \
+                apply."
             .to_owned(),
         command: "terraform apply -json plan.bin > apply.jsonl".to_owned(),
     }
@@ -136,6 +140,9 @@ pub fn brief(value: &Value) -> String {
     }
     let text = match ports.zip(protocol) {
         Some((ports, protocol)) if words.is_empty() => format!("{protocol}/{ports}"),
+        Some((ports, protocol)) if words.iter().any(|word| !word.contains(['/', '-'])) => {
+            format!("{protocol}/{ports} ({})", words.join(", "))
+        }
         Some((ports, protocol)) => format!("{protocol}/{ports} for {}", words.join(", ")),
         None => words.join(" "),
     };

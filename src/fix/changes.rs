@@ -44,7 +44,8 @@ impl Changes {
                 .map_or(Some(String::new()), |secrets| diff(&name, mark, file, &new, secrets))
                 .ok_or_else(|| {
                     format!(
-                        "the patch of {name} would show a sensitive value or a control character; --write shows nothing"
+                        "the patch of {name} would show a sensitive value or a control character; --write shows \
+                         nothing"
                     )
                 })?;
             Ok(Change { path: path.clone(), new: format!("{mark}{}", new.text), name, diff })

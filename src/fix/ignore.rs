@@ -10,10 +10,9 @@ use crate::snapshot::{Name, Value};
 pub fn outside_change(site: &Site) -> Result<Recipe, String> {
     let edits = site.subject.iter().flat_map(|subject| &subject.edits);
     if edits.clone().any(|edit| edit.of_elements) {
-        return Err(
-            "ignore_changes cannot name one element of a collection, and would leave all the others unenforced"
-                .to_owned(),
-        );
+        return Err("ignore_changes cannot name one element of a collection, and would leave all the others \
+                    unenforced"
+            .to_owned());
     }
     let paths = edits.map(|edit| {
         target(site, &edit.path)

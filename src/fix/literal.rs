@@ -54,7 +54,8 @@ fn rewrite(site: &Site, edit: &diff::Edit) -> Result<Vec<Edit>, String> {
         [only] if !file.text[only.start..only.end].contains('\n') => Ok(edits),
         [] if elements.iter().any(|each| is(each, live)) => Err("the source already has the edit".to_owned()),
         _ => Err(format!(
-            "{name} is not one literal on one line: it is computed, comes from a variable or a dynamic block, or is repeated"
+            "{name} is not one literal on one line: it is computed, comes from a variable or a dynamic block, or is \
+             repeated"
         )),
     }
 }

@@ -52,7 +52,7 @@ impl Gathered {
     }
 
     pub fn prepare(self, catalog: &Catalog) -> Analysis<'_> {
-        let Self { strands, mut secrets, applied, errors, mut warnings } = self;
+        let Self { strands, mut secrets, applied, mut errors, mut warnings } = self;
         let has_stored = strands.iter().any(|strand| !strand.stored.is_empty());
         let mut joined = Vec::new();
         for Strand { name, source, stored, fresh } in strands {
@@ -72,6 +72,13 @@ impl Gathered {
         let mut workspaces = Vec::new();
         for (name, source, snapshots) in joined.into_iter().filter(|(.., snapshots)| !snapshots.is_empty()) {
             let mut history = history::fold(name, snapshots);
+            if history.runs.iter().all(|run| run.plan.is_none() && !run.has_state) {
+                errors.push(format!(
+                    "workspace {} has only apply logs, which hold no values. Add the plans: `terraform show -json \
+                     plan.bin > plan.json`",
+                    history.name
+                ));
+            }
             if applied {
                 history.assume_applied();
             }

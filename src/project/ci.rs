@@ -34,9 +34,19 @@ pub fn provenance(directory: &Path) -> Provenance {
     };
     Provenance {
         at: chrono::Utc::now(),
-        commit: first("GITHUB_SHA CI_COMMIT_SHA HEAD_COMMIT BUILDKITE_COMMIT CIRCLE_SHA1 BUILD_SOURCEVERSION GIT_COMMIT").or_else(|| git(&["rev-parse", "HEAD"])),
-        branch: first("GITHUB_HEAD_REF GITHUB_REF_NAME CI_COMMIT_REF_NAME HEAD_BRANCH_NAME BUILDKITE_BRANCH CIRCLE_BRANCH BUILD_SOURCEBRANCHNAME BRANCH_NAME GIT_BRANCH").or_else(|| git(&["branch", "--show-current"])),
-        actor: first("GITHUB_ACTOR GITLAB_USER_LOGIN USER_NAME BUILDKITE_BUILD_CREATOR CIRCLE_USERNAME BUILD_REQUESTEDFOR").or_else(|| git(&["config", "user.name"])),
+        commit: first(
+            "GITHUB_SHA CI_COMMIT_SHA HEAD_COMMIT BUILDKITE_COMMIT CIRCLE_SHA1 BUILD_SOURCEVERSION GIT_COMMIT",
+        )
+        .or_else(|| git(&["rev-parse", "HEAD"])),
+        branch: first(
+            "GITHUB_HEAD_REF GITHUB_REF_NAME CI_COMMIT_REF_NAME HEAD_BRANCH_NAME BUILDKITE_BRANCH CIRCLE_BRANCH \
+             BUILD_SOURCEBRANCHNAME BRANCH_NAME GIT_BRANCH",
+        )
+        .or_else(|| git(&["branch", "--show-current"])),
+        actor: first(
+            "GITHUB_ACTOR GITLAB_USER_LOGIN USER_NAME BUILDKITE_BUILD_CREATOR CIRCLE_USERNAME BUILD_REQUESTEDFOR",
+        )
+        .or_else(|| git(&["config", "user.name"])),
         url: on_github().or_else(|| first("CI_PIPELINE_URL PULL_URL BUILDKITE_BUILD_URL CIRCLE_BUILD_URL BUILD_URL")),
     }
 }
@@ -46,7 +56,8 @@ pub fn is_pull_request() -> bool {
     let on_github =
         variable("GITHUB_EVENT_NAME").is_some_and(|event| event.starts_with("pull_request") || event == "merge_group");
     let number = first(
-        "CI_MERGE_REQUEST_IID PULL_NUM BUILDKITE_PULL_REQUEST CIRCLE_PULL_REQUEST SYSTEM_PULLREQUEST_PULLREQUESTID BITBUCKET_PR_ID CHANGE_ID",
+        "CI_MERGE_REQUEST_IID PULL_NUM BUILDKITE_PULL_REQUEST CIRCLE_PULL_REQUEST SYSTEM_PULLREQUEST_PULLREQUESTID \
+         BITBUCKET_PR_ID CHANGE_ID",
     );
     on_github || number.is_some_and(|number| number != "false")
 }

@@ -6,39 +6,37 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
+use super::entries::{Entry, Successors};
 use super::fault::Fault;
 use super::pool::Pool;
 use super::{log, plan, state};
 use crate::snapshot::{Content, Snapshot, Value};
 
-/// The top-level fields of every kind of document. The large ones stay unparsed and borrowed.
+/// The top-level fields of every kind of document. A list of entries has their positions.
 #[derive(Deserialize)]
 pub struct Document<'a> {
+    #[serde(skip)]
+    pub entries: &'a [Entry<'a>],
     pub format_version: Option<Value>,
     pub terraform_version: Option<Value>,
     pub timestamp: Option<Value>,
     pub errored: Option<bool>,
     pub complete: Option<bool>,
     pub variables: Option<Value>,
-    #[serde(borrow)]
-    pub resource_changes: Option<Vec<&'a RawValue>>,
-    #[serde(borrow)]
-    pub resource_drift: Option<Vec<&'a RawValue>>,
-    #[serde(borrow)]
-    pub prior_state: Option<state::Prior<'a>>,
+    pub resource_changes: Option<Vec<usize>>,
+    pub resource_drift: Option<Vec<usize>>,
+    pub prior_state: Option<state::Prior>,
     #[serde(borrow)]
     pub configuration: Option<&'a RawValue>,
     pub relevant_attributes: Option<Value>,
     pub output_changes: Option<Value>,
-    #[serde(borrow)]
-    pub values: Option<state::Values<'a>>,
+    pub values: Option<state::Values>,
 
     pub version: Option<Value>,
     pub serial: Option<u64>,
     pub lineage: Option<String>,
     pub outputs: Option<Value>,
-    #[serde(borrow)]
-    pub resources: Option<Vec<&'a RawValue>>,
+    pub resources: Option<Vec<usize>>,
 
     planned_values: Option<IgnoredAny>,
     plan_format_version: Option<IgnoredAny>,
@@ -62,30 +60,32 @@ struct EmptyState {
 }
 
 /// Every snapshot in a file. Lines that are not JSON, as CI wrappers add, are passed over.
-pub fn parse(text: &str, label: &str, pool: &Pool) -> Result<Vec<Snapshot>, Fault> {
+pub fn parse(text: &str, label: &str, pool: &Pool, successors: &mut Successors) -> Result<Vec<Snapshot>, Fault> {
     if text.starts_with("PK\x03\x04") {
         return Err(if text.contains("tfplan") { Fault::BinaryPlan } else { Fault::Unrelated });
     }
     let mut snapshots = Vec::new();
     let mut rest = text;
     while let Some(start) = next_object(rest) {
-        let mut stream = serde_json::Deserializer::from_str(start).into_iter::<Document>();
-        let document = match stream.next() {
-            Some(Ok(document)) => document,
-            Some(Err(error)) if error.is_eof() => return Err(Fault::Truncated),
-            // In the plan text, the argument of `jsonencode` opens like an object.
-            Some(Err(error)) if looks_like_terraform(start) && !is_plan_text(&text[..text.len() - start.len()]) => {
-                return Err(error.into());
-            }
-            _ => break,
+        // In the plan text, the argument of `jsonencode` opens like an object.
+        let is_ours = || looks_like_terraform(start) && !is_plan_text(&text[..text.len() - start.len()]);
+        let split = match successors.split(start) {
+            Ok(split) => split,
+            Err(error) if error.is_eof() || is_ours() => return Err(error.into()),
+            Err(_) => break,
         };
-        rest = &start[stream.byte_offset()..];
+        let document = match serde_json::from_str(&split.outline) {
+            Ok(document) => Document { entries: &split.entries, ..document },
+            Err(error) if is_ours() => return Err(error.into()),
+            Err(_) => break,
+        };
+        rest = split.rest;
         if document.level.is_some() {
             let (log, after) = log::parse(start, label)?;
             snapshots.extend(log);
             rest = after;
         } else {
-            snapshots.extend(recognise(document, &start[..stream.byte_offset()], label, pool)?);
+            snapshots.extend(recognise(document, &split.outline, label, pool)?);
         }
     }
     match snapshots.len() {
@@ -129,13 +129,13 @@ fn recognise(document: Document, text: &str, label: &str, pool: &Pool) -> Result
     } else if is_plan {
         if document.plan_format_version.is_some() {
             pool.warn(format!(
-                "{label}: HCP Terraform's redacted plan lacks the configuration, the timestamp and secret values, so causes \
-                 upstream and secrets that flip cannot be seen. Its `json-output` endpoint gives the whole plan"
+                "{label}: HCP Terraform's redacted plan lacks the configuration, the timestamp and secret values, so \
+                 causes upstream and secrets that flip cannot be seen. Its `json-output` endpoint gives the whole plan"
             ));
         }
         Content::Plan(plan::parse(document, pool)?)
     } else if format.is_some() && (document.values.is_some() || is_empty_state()) {
-        Content::State(state::parse_shown(document.values, pool)?)
+        Content::State(state::parse_shown(document.values, document.entries, pool)?)
     } else if let Some(version) = raw_version
         && document.serial.is_some()
         && document.backend.is_none()

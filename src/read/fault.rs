@@ -23,7 +23,8 @@ pub enum Fault {
     #[error("has {0} that is not in the form Terraform writes. Make it again with {MAKE_PLAN}")]
     Malformed(&'static str),
     #[error(
-        "nests 128 or more levels deep, which is past the limit. If Terraform did not write it, make it with {MAKE_PLAN}"
+        "nests 128 or more levels deep, which is past the limit. If Terraform did not write it, make it with \
+         {MAKE_PLAN}"
     )]
     TooDeep,
     #[error("is larger than {} GiB (after decompression), which is past the limit. Give each run a file, \
@@ -40,12 +41,13 @@ pub enum Fault {
     #[error("is the log of `plan -json`, which holds no values. Make a JSON plan with {MAKE_PLAN}")]
     PlanLog,
     #[error(
-        "is encrypted by OpenTofu. With the key configured, run `tofu show -json > state.json` (add the file's name for a plan)"
+        "is encrypted by OpenTofu. With the key configured, run `tofu show -json > state.json` (add the file's name \
+         for a plan)"
     )]
     Encrypted,
     #[error(
-        "is a version {0} state, and only version 4 (Terraform 0.12 onward) can be read. \
-         With a Terraform that can open it, run `terraform show -json > state.json`"
+        "is a version {0} state, and only version 4 (Terraform 0.12 onward) can be read. With a Terraform that can \
+         open it, run `terraform show -json > state.json`"
     )]
     StateVersion(u64),
     #[error("has a format version that this tfflap does not know (2 or later). Upgrade tfflap")]

@@ -4,7 +4,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use foldhash::HashMap;
 use serde_json::value::RawValue;
-use xxhash_rust::xxh3::xxh3_128_with_seed;
+use xxhash_rust::xxh3::xxh3_128;
 
 pub struct Memo<T>(Mutex<HashMap<u128, T>>);
 
@@ -15,9 +15,12 @@ impl<T> Default for Memo<T> {
 }
 
 impl<T: Clone> Memo<T> {
-    /// `context` is whatever else the result depends on.
-    pub fn get_or_parse<E>(&self, context: &str, raw: &RawValue, parse: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
-        let hash = xxh3_128_with_seed(raw.get().as_bytes(), xxhash_rust::xxh3::xxh3_64(context.as_bytes()));
+    pub fn get_or_parse<E>(&self, raw: &RawValue, parse: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
+        self.by_hash(xxh3_128(raw.get().as_bytes()), parse)
+    }
+
+    /// The hash must cover all that the result depends on.
+    pub fn by_hash<E>(&self, hash: u128, parse: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
         if let Some(known) = lock(&self.0).get(&hash) {
             return Ok(known.clone());
         }

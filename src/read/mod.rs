@@ -5,6 +5,7 @@
 mod configuration;
 mod discover;
 mod document;
+mod entries;
 mod fault;
 mod known;
 mod log;
@@ -111,10 +112,10 @@ fn read_all(inputs: &[Input], pool: &Pool) -> Vec<Result<Vec<Snapshot>, Fault>> 
     // A scan reads its plans one by one, under a bar of its own.
     let progress = if inputs.len() > 1 { progress("reading", inputs.len()) } else { ProgressBar::hidden() };
     let read_share = |inputs: &[Input]| {
-        let mut buffer = Vec::new();
+        let (mut buffer, mut successors) = (Vec::new(), entries::Successors::default());
         let read_one = |input: &Input| {
             let text = text::load(input.path.as_deref(), &mut buffer)?;
-            document::parse(&text, &input.label(), pool)
+            document::parse(&text, &input.label(), pool, &mut successors)
         };
         inputs.iter().map(read_one).inspect(|_| progress.inc(1)).collect::<Vec<_>>()
     };

@@ -34,8 +34,8 @@ pub fn arrange(recording: &mut Recording, errors: &mut Vec<String>, warnings: &m
     };
     if let Some([first, second]) = snapshots.windows(2).find(is_tied) {
         warnings.push(format!(
-            "{}: was made in the same second as {}, so the order of workspace {} is in doubt. \
-             Start the file names with a run number, or give each workspace a directory",
+            "{}: was made in the same second as {}, so the order of workspace {} is in doubt. Start the file names \
+             with a run number, or give each workspace a directory",
             second.label, first.label, recording.name
         ));
     }
@@ -54,8 +54,8 @@ fn keep_one_lineage(snapshots: &mut Vec<Snapshot>, errors: &mut Vec<String>) {
         let is_foreign = lineage(snapshot).is_some_and(|other| other != kept);
         if is_foreign {
             errors.push(format!(
-                "{}: has another lineage than {example}, so it is a state of another workspace. \
-                 Give each workspace a directory of its own, and run `tfflap analyze` on their parent",
+                "{}: has another lineage than {example}, so it is a state of another workspace. Give each workspace a \
+                 directory of its own, and run `tfflap analyze` on their parent",
                 snapshot.label
             ));
         }

@@ -39,13 +39,13 @@ struct Sides<'a> {
 }
 
 pub fn parse(document: Document, pool: &Pool) -> Result<Plan, Fault> {
-    let changes = |entries: &Option<Vec<&RawValue>>| -> Result<Vec<_>, Fault> {
-        let entries = entries.iter().flatten();
-        entries.map(|raw| pool.changes.get_or_parse("", raw, || parse_change(raw, pool))).collect()
+    let changes = |positions: &Option<Vec<usize>>| -> Result<Vec<_>, Fault> {
+        let entries = positions.iter().flatten().filter_map(|at| document.entries.get(*at));
+        entries.map(|entry| pool.changes.by_hash(entry.hash, || parse_change(entry.text, pool))).collect()
     };
     let configuration = document
         .configuration
-        .map(|raw| pool.configurations.get_or_parse("", raw, || configuration::parse(raw, pool)))
+        .map(|raw| pool.configurations.get_or_parse(raw, || configuration::parse(raw, pool)))
         .transpose()?;
 
     let mut variables = std::collections::BTreeMap::new();
@@ -72,7 +72,8 @@ pub fn parse(document: Document, pool: &Pool) -> Result<Plan, Fault> {
     Ok(Plan {
         changes: changes(&document.resource_changes)?,
         drift: changes(&document.resource_drift)?,
-        prior: state::parse_shown(document.prior_state.and_then(|prior| prior.values), pool)?.resources,
+        prior: state::parse_shown(document.prior_state.and_then(|prior| prior.values), document.entries, pool)?
+            .resources,
         context: PlanContext {
             version: document.terraform_version.as_ref().and_then(Value::text).map(str::to_owned),
             reports_drift: !is_old || document.resource_drift.is_some(),
@@ -84,8 +85,8 @@ pub fn parse(document: Document, pool: &Pool) -> Result<Plan, Fault> {
     })
 }
 
-fn parse_change(raw: &RawValue, pool: &Pool) -> Result<Arc<Change>, Fault> {
-    let entry: Entry = serde_json::from_str(raw.get())?;
+fn parse_change(text: &str, pool: &Pool) -> Result<Arc<Change>, Fault> {
+    let entry: Entry = serde_json::from_str(text)?;
     let address = Address::parse(&entry.address).ok_or(Fault::Malformed("a resource address"))?;
     let sides = entry.change;
     let mut sensitive = Vec::new();

@@ -39,7 +39,7 @@ impl<'a> Pool<'a> {
 
     pub fn value(&self, raw: Option<&RawValue>) -> Result<Value, Fault> {
         let Some(raw) = raw else { return Ok(Value::Null) };
-        self.values.get_or_parse("", raw, || Ok(serde_json::from_str(raw.get())?))
+        self.values.get_or_parse(raw, || Ok(serde_json::from_str(raw.get())?))
     }
 
     /// A mask of unknown or sensitive parts. Most mark nothing and need no parsing.

@@ -71,8 +71,9 @@ impl Marks {
     }
 }
 
-const SECRET_WORDS: &str = "passw(or)?d|passphrase|secret|token|credential|connection_?string|authorization$\
-    |(private|api|access|auth|shared|signing|master|license|client|account|app)[_.-]?key|(^|[_.-])(pwd|pass|psk)$";
+const SECRET_WORDS: &str = "passw(or)?d|passphrase|secret|token|credential|connection_?\
+     string|authorization$|(private|api|access|auth|shared|signing|master|license|client|account|app)[_.-]?key|(^|[_.\
+     -])(pwd|pass|psk)$";
 
 /// Whether a name suggests a secret. `secret_name` and `token_ttl` only describe one.
 pub fn is_secret_name(name: &str) -> bool {
@@ -84,7 +85,7 @@ pub fn describes_a_secret(name: &str) -> bool {
     static DESCRIBES: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
             "(?i-u)(ids?|arns?|names?|version|types?|length|policy|policies|ttl|age|units?|validity|endpoint|path|file|ref|format\
-             |method|expiration|lifetime|prevention|http_tokens|value_?from)$",
+             |permissions|method|expiration|lifetime|prevention|http_tokens|value_?from)$",
         )
     });
     DESCRIBES.is_match(name)

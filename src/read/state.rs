@@ -6,31 +6,28 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::document::Document;
+use super::entries::Entry;
 use super::fault::Fault;
 use super::pool::Pool;
 use crate::snapshot::{Address, Key, Name, Resource, State, Value};
 
 #[derive(Deserialize)]
-pub struct Prior<'a> {
-    #[serde(borrow)]
-    pub values: Option<Values<'a>>,
+pub struct Prior {
+    pub values: Option<Values>,
 }
 
 #[derive(Deserialize)]
-pub struct Values<'a> {
+pub struct Values {
     #[serde(default)]
     outputs: Value,
-    #[serde(borrow)]
-    root_module: Option<ShownModule<'a>>,
+    root_module: Option<ShownModule>,
 }
 
 #[derive(Deserialize)]
-struct ShownModule<'a> {
+struct ShownModule {
     address: Option<String>,
-    #[serde(borrow)]
-    resources: Option<Vec<&'a RawValue>>,
-    #[serde(borrow)]
-    child_modules: Option<Vec<ShownModule<'a>>>,
+    resources: Option<Vec<usize>>,
+    child_modules: Option<Vec<ShownModule>>,
 }
 
 #[derive(Deserialize)]
@@ -61,23 +58,26 @@ struct RawBlock {
     instances: Value,
 }
 
-pub fn parse_shown(values: Option<Values>, pool: &Pool) -> Result<State, Fault> {
+pub fn parse_shown(values: Option<Values>, entries: &[Entry], pool: &Pool) -> Result<State, Fault> {
     let mut state = State::default();
     let Some(values) = values else { return Ok(state) };
     note_outputs(&values.outputs, pool);
     let mut modules: Vec<_> = values.root_module.into_iter().collect();
     while let Some(module) = modules.pop() {
         let prefix = module.address.unwrap_or_default();
-        for raw in module.resources.into_iter().flatten() {
-            state.resources.push(pool.resources.get_or_parse(&prefix, raw, || shown_resource(&prefix, raw, pool))?);
+        let of_module = xxhash_rust::xxh3::xxh3_128(prefix.as_bytes());
+        for entry in module.resources.iter().flatten().filter_map(|at| entries.get(*at)) {
+            state
+                .resources
+                .push(pool.resources.by_hash(entry.hash ^ of_module, || shown_resource(&prefix, entry.text, pool))?);
         }
         modules.extend(module.child_modules.into_iter().flatten().rev());
     }
     Ok(state)
 }
 
-fn shown_resource(module: &str, raw: &RawValue, pool: &Pool) -> Result<Arc<Resource>, Fault> {
-    let shown: ShownResource = serde_json::from_str(raw.get())?;
+fn shown_resource(module: &str, text: &str, pool: &Pool) -> Result<Arc<Resource>, Fault> {
+    let shown: ShownResource = serde_json::from_str(text)?;
     // Terraform 0.12 leaves the module and the key out of `address`, so it is always rebuilt.
     let address = address(module, shown.mode.as_deref().unwrap_or("managed"), &shown.kind, &shown.name, &shown.index)?;
     pool.marks().mask(&address, &pool.mask(shown.sensitive_values)?);
@@ -93,14 +93,14 @@ fn shown_resource(module: &str, raw: &RawValue, pool: &Pool) -> Result<Arc<Resou
 pub fn parse_raw(document: Document, pool: &Pool) -> Result<State, Fault> {
     note_outputs(&document.outputs.unwrap_or_default(), pool);
     let mut resources = Vec::new();
-    for raw in document.resources.into_iter().flatten() {
-        resources.extend_from_slice(&pool.blocks.get_or_parse("", raw, || raw_block(raw, pool))?);
+    for entry in document.resources.iter().flatten().filter_map(|at| document.entries.get(*at)) {
+        resources.extend_from_slice(&pool.blocks.by_hash(entry.hash, || raw_block(entry.text, pool))?);
     }
     Ok(State { resources, serial: document.serial, lineage: document.lineage })
 }
 
-fn raw_block(raw: &RawValue, pool: &Pool) -> Result<Arc<[Arc<Resource>]>, Fault> {
-    let block: RawBlock = serde_json::from_str(raw.get())?;
+fn raw_block(text: &str, pool: &Pool) -> Result<Arc<[Arc<Resource>]>, Fault> {
+    let block: RawBlock = serde_json::from_str(text)?;
     let module = block.module.as_deref().unwrap_or_default();
     let resource = |instance: &Value| {
         let address = address(module, &block.mode, &block.kind, &block.name, instance.get("index_key"))?;

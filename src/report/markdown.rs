@@ -38,7 +38,8 @@ pub fn render(report: &Report) -> String {
         let (rows, details) = (count(entries.len() - rows, "row"), count(problems.len() - detailed, "problem"));
         let _ = write!(
             out,
-            "\n**Left out to fit a comment: {rows} of the table, and the details of {details}.** `--format html` has them all.\n"
+            "\n**Left out to fit a comment: {rows} of the table, and the details of {details}.** `--format html` has \
+             them all.\n"
         );
     }
     out

@@ -37,7 +37,7 @@ pub fn render(report: &Report) -> String {
     if !problems.is_empty() {
         page.gap();
         page.paragraph(0, DIM, LEGEND);
-        page.paragraph(0, DIM, "`tfflap explain ID` tells the whole story, and `tfflap fix` writes a safe patch.");
+        page.paragraph(0, DIM, "More: `tfflap explain ID`, and `tfflap fix` for a patch where one is safe.");
     }
     let (resolved, waiting): (Vec<_>, Vec<_>) =
         notes.into_iter().partition(|finding| finding.status == Status::Resolved);

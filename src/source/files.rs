@@ -151,7 +151,11 @@ impl<'a> Loader<'a> {
         };
         let mut names: Vec<_> = all.iter().filter(is_source).collect();
         if names.is_empty() && !all.iter().any(|name| name.ends_with(".tf.json")) {
-            self.problems.push(format!("{}: holds no .tf or .tofu file, so findings get no location there. Pass the root module's directory to --config", shown.display()));
+            self.problems.push(format!(
+                "{}: holds no .tf or .tofu file, so findings get no location there. Pass the root module's directory \
+                 to --config",
+                shown.display()
+            ));
         }
         names.sort_by_key(|name| {
             (name.rsplit_once('.').is_some_and(|(stem, _)| stem == "override" || stem.ends_with("_override")), *name)

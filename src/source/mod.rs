@@ -34,8 +34,8 @@ impl Source {
         let (files, mut problems) = loader.finish();
         if let (Some(example), true) = (strays.first(), problems.is_empty()) {
             problems.push(format!(
-                "{}: is out of step with the latest plan, which has {example} ({} in all) otherwise. Those get no location. \
-                 Check out the commit that was planned",
+                "{}: is out of step with the latest plan, in {} of its blocks, such as {example}. Those get no \
+                 location. Plan again, or check out the commit that was planned",
                 directory.display(),
                 strays.len()
             ));

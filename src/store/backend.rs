@@ -38,7 +38,8 @@ impl Backend {
                     Access::Write => prepare(&directory).map_err(|error| failed(&error))?,
                     Access::Read if !directory.is_dir() => {
                         return Err(format!(
-                            "{location}: there is no store here. Give plans as PATH, or start a store with `tfflap record` or `tfflap scan`"
+                            "{location}: there is no store here. Give plans as PATH, or start a store with `tfflap \
+                             record` or `tfflap scan`"
                         ));
                     }
                     Access::Read => {}
@@ -137,7 +138,9 @@ fn s3(bucket: &str) -> Result<AmazonS3Builder, String> {
     if variable("AWS_EC2_METADATA_DISABLED").eq_ignore_ascii_case("true")
         && sources.iter().all(|name| variable(name).is_empty())
     {
-        return Err("the environment has no AWS credentials. For a profile, run `eval \"$(aws configure export-credentials --format env)\"`".to_owned());
+        return Err("the environment has no AWS credentials. For a profile, run `eval \"$(aws configure \
+                    export-credentials --format env)\"`"
+            .to_owned());
     }
     let is_plain = ["AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT"]
         .iter()

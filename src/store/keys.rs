@@ -16,7 +16,8 @@ pub fn find(directory: Option<&Path>, access: Access) -> Result<DigestKey, Strin
     }
     let Some(file) = directory.map(|directory| directory.join("key")) else {
         return Err(format!(
-            "a store in S3 needs {VARIABLE}, the key under which secrets are digested. Make one with `openssl rand -hex 32`, and give every job the same"
+            "a store in S3 needs {VARIABLE}, the key under which secrets are digested. Make one with `openssl rand \
+             -hex 32`, and give every job the same"
         ));
     };
     let mut fresh = [0; 32];

@@ -109,8 +109,9 @@ impl Store {
             return Ok(());
         }
         Err(format!(
-            "workspace {workspace} has the history of another state (lineage {kept}, and this one has {lineage}). Give this one a name of its own, \
-             or, if the state was made anew, drop the old history with `tfflap prune --all --workspace NAME`"
+            "workspace {workspace} has the history of another state (lineage {kept}, and this one has {lineage}). \
+             Give this one a name of its own, or, if the state was made anew, drop the old history with `tfflap prune \
+             --all --workspace NAME`"
         ))
     }
 

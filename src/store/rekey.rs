@@ -9,8 +9,8 @@ use crate::snapshot::{Address, Content, Name, Rewriter, Sealed, Snapshot, Value}
 
 pub fn warning(workspace: &str) -> String {
     format!(
-        "workspace {workspace}: some runs were recorded under another key. Secrets are taken as unchanged where the key changes, \
-         so a secret that changed just then is missed. Give every job the same TFFLAP_KEY"
+        "workspace {workspace}: some runs were recorded under another key. Secrets are taken as unchanged where the \
+         key changes, so a secret that changed just then is missed. Give every job the same TFFLAP_KEY"
     )
 }
 

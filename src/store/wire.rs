@@ -178,13 +178,11 @@ impl Decoder {
     /// `None` for the note of a failed scan, which is no snapshot.
     pub fn decode(&self, body: Body<&RawValue>) -> Result<Option<Content>, Fault> {
         let changes = |list: Vec<&RawValue>| {
-            list.into_iter()
-                .map(|raw| self.changes.get_or_parse("", raw, || self.change(raw)))
-                .collect::<Result<_, _>>()
+            list.into_iter().map(|raw| self.changes.get_or_parse(raw, || self.change(raw))).collect::<Result<_, _>>()
         };
         let resources = |list: Vec<&RawValue>| {
             list.into_iter()
-                .map(|raw| self.resources.get_or_parse("", raw, || self.resource(raw)))
+                .map(|raw| self.resources.get_or_parse(raw, || self.resource(raw)))
                 .collect::<Result<_, _>>()
         };
         Ok(Some(match body {
@@ -205,7 +203,7 @@ impl Decoder {
                     .collect::<Option<_>>()
                     .ok_or(Fault::Damaged)?;
                 let configuration = configuration
-                    .map(|raw| self.configurations.get_or_parse("", raw, || serde_json::from_str(raw.get())))
+                    .map(|raw| self.configurations.get_or_parse(raw, || serde_json::from_str(raw.get())))
                     .transpose()?;
                 let context = PlanContext { version, reports_drift, partial, variables, configuration, relevant };
                 Content::Plan(Plan {
@@ -225,7 +223,7 @@ impl Decoder {
     }
 
     fn value(&self, raw: &RawValue) -> Result<Value, Fault> {
-        self.values.get_or_parse("", raw, || {
+        self.values.get_or_parse(raw, || {
             let value = serde_json::from_str(raw.get())?;
             Ok(decode_value(&value).unwrap_or(value))
         })

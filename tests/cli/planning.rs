@@ -175,6 +175,19 @@ fn an_audit_says_why_it_did_not_converge_or_what_it_could_not_check() {
 }
 
 #[test]
+fn a_wrong_directory_or_plan_is_refused_before_anything_is_recorded() {
+    let (folder, thing) = (with_tool(), |id: &str| Plan::new().keep("acme_thing.a", json!({"id": id})));
+    module(&folder, "live/prod", &[thing("prod-1")]);
+    assert!(run(&folder, "scan live").err.contains("Add --recursive"));
+    assert!(
+        run(folder.write("dev.json", thing("dev-1").on_day(0).to_string()), "audit live/prod --plan dev.json")
+            .err
+            .contains("was not made for")
+    );
+    assert_eq!(folder.run("history --format json").json()["workspaces"], json!([]));
+}
+
+#[test]
 fn one_audit_catches_the_revocation_that_an_empty_plan_hides() {
     let folder = with_tool();
     folder

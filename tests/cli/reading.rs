@@ -16,6 +16,12 @@ fn an_unreadable_file_is_named_and_the_rest_are_analysed() {
 }
 
 #[test]
+fn logs_alone_are_no_clean_result() {
+    let ran = crate::support::tfflap("analyze snapshots/sg-inline-vs-rule/02-2-apply.jsonl");
+    assert!(ran.code == 1 && ran.err.contains("only apply logs"), "{}", ran.err);
+}
+
+#[test]
 fn standard_input_is_read() {
     let plan = File::open(project("snapshots/sg-inline-vs-rule/01-1-plan.json")).unwrap();
     let ran = finish(Folder::new().command("analyze - --format json").stdin(plan));

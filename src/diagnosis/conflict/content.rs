@@ -90,16 +90,18 @@ pub fn removals<'a>(estate: &Estate, owner: Id, track: &'a Track) -> Vec<Removal
 impl Content {
     fn new(key: &DigestKey, edit: &Edit, value: &Value) -> Self {
         let name = &edit.path[edit.path.len() - 1];
-        let mut fields = Fields::default();
+        let (mut fields, mut parts) = (Fields::default(), Vec::new());
         let documents = value.embedded_json().zip(edit.added.first().and_then(Value::embedded_json));
         for inner in documents.iter().flat_map(|(live, wanted)| diff::diff(live, wanted)) {
             inner.removed.iter().for_each(|part| fields.add(key, inner.path.last().unwrap_or(name), part, false));
+            parts.extend(inner.removed);
         }
         if fields.0.is_empty() {
             fields.add(key, name, value, false);
         }
         let brief = match value {
             _ if edit.of_elements => wording::brief(value),
+            _ if !parts.is_empty() => wording::side(&parts),
             _ if value.embedded_json().is_some() || value.has_secret() => {
                 format!("the other {}", path_text(&edit.path))
             }

@@ -30,6 +30,8 @@ use verdict::Ruling;
 
 pub use story::fill;
 
+const PUTS_BACK: &str = "puts it back";
+
 /// One resource that undoes, or will undo, what another declares.
 pub struct Clash<'a> {
     owner: Id,
@@ -133,7 +135,15 @@ fn draft(estate: &Estate, fight: &[Pair]) -> Draft {
         owner.attributes.extend(clash.attributes.iter().cloned());
         owner.runs.extend(clash.removal_runs());
         if let Some(removal) = clash.removals.first() {
-            owner.note = Some(format!("removes {}", removal.content.brief));
+            let first = format!(
+                "{} {}",
+                if cause == Cause::DuplicateOwner { "overwrites" } else { "removes" },
+                removal.content.brief
+            );
+            owner.note = match owner.note.take().filter(|note| note != PUTS_BACK && *note != first) {
+                Some(note) => Some(format!("{} and more", note.trim_end_matches(" and more"))),
+                None => Some(first),
+            };
         }
         let member = draft.part(clash.member);
         member.runs.extend(&clash.losses);
@@ -141,7 +151,7 @@ fn draft(estate: &Estate, fight: &[Pair]) -> Draft {
             member.attributes.extend(clash.attributes.iter().cloned());
         }
         if member.note.is_none() && !clash.losses.is_empty() {
-            member.note = Some("puts it back".to_owned());
+            member.note = Some(PUTS_BACK.to_owned());
         }
     }
     for removal in clashes(fight).flat_map(|clash| &clash.removals).take(8) {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::{Clash, Pair, clashes, sketch};
 use crate::diagnosis::draft::{Draft, Story};
 use crate::diagnosis::estate::{Estate, Id};
-use crate::diagnosis::finding::{Cause, Confidence, Fix, Status, Verdict};
+use crate::diagnosis::finding::{Cause, Confidence, Fix, NextStep, Status, Verdict};
 use crate::diagnosis::wording::{self, list};
 use crate::snapshot::Action;
 
@@ -25,12 +25,14 @@ pub fn tell(estate: &Estate, fight: &[Pair], draft: &Draft) -> Story {
         .unwrap_or("the whole collection".to_owned());
     let removed = clashes(fight).filter(|clash| clash.owner == owner).flat_map(|clash| &clash.removals);
     let lost = list(removed.map(|removal| &removal.content.brief).collect::<BTreeSet<_>>());
-    let what = if lost.is_empty() { format!("what {theirs} declares") } else { lost.clone() };
+    let what = if lost.is_empty() { format!("what is declared by {theirs}") } else { lost.clone() };
     let is_duplicate = draft.cause == Cause::DuplicateOwner;
 
     let title = match draft.verdict {
         Verdict::Clobbered if lost.is_empty() => format!("{ours} has removed {what}, and no plan will restore it."),
-        Verdict::Clobbered => format!("{ours} removed {lost}, which {theirs} declares, and no plan will restore it."),
+        Verdict::Clobbered => {
+            format!("{ours} removed {lost}, which is declared by {theirs}, and no plan will restore it.")
+        }
         Verdict::FlipFlop if is_duplicate => {
             format!("{everyone} manage the same object, and overwrite each other in turn.")
         }
@@ -38,40 +40,63 @@ pub fn tell(estate: &Estate, fight: &[Pair], draft: &Draft) -> Story {
         Verdict::Perpetual => format!("{everyone} are one object, so creating the second fails on every apply."),
         _ if is_duplicate => format!("{everyone} manage the same object."),
         _ if lost.is_empty() => format!("{ours} will remove {what}: it takes {attributes} as wholly its own."),
-        _ => format!("{ours} is about to remove {lost}, which {theirs} declares."),
+        _ => format!("{ours} is about to remove {lost}, which is declared by {theirs}."),
     };
     let advice = advised.and_then(|clash| Some((clash.advice.as_ref()?, clash.owner)));
     let (why, fix) = match advice {
         Some((advice, owner)) => {
             let members: Vec<Id> = draft.roots.iter().copied().filter(|id| *id != owner).collect();
             let fill = |text: &str| fill(estate, text, owner, &members);
-            let hcl = draft.parts[&owner].attributes.first().and_then(|attribute| sketch::standalone(estate, advice.id, advice.fix, owner, attribute));
-(fill(advice.why), Fix { summary: fill(advice.fix), hcl, warning: advice.warning.map(fill) })
+            let hcl = draft.parts[&owner]
+                .attributes
+                .first()
+                .and_then(|attribute| sketch::standalone(estate, advice.id, advice.fix, owner, attribute));
+            (fill(advice.why), Fix { summary: fill(advice.fix), hcl, warning: advice.warning.map(fill) })
         }
         None if is_duplicate => (
             "Each writes the whole object, and deleting either deletes it for both.".to_owned(),
             Fix {
-                summary: format!("Keep {ours}, give it every setting that is needed, and take {theirs} out of the configuration."),
+                summary: format!(
+                    "Keep {ours}, give it every setting that is needed, and take {theirs} out of the configuration."
+                ),
                 hcl: None,
-                warning: Some("Removing a block destroys the object that both share. Forget the address instead, with a removed block (destroy = false) or terraform state rm.".to_owned()),
+                warning: Some(
+                    "Removing a block destroys the object that both share. Forget the address instead, with a removed \
+                     block (destroy = false) or terraform state rm."
+                        .to_owned(),
+                ),
             },
         ),
         None => (
-            format!("{ours} takes {attributes} as the complete list, so what {theirs} adds looks like drift to it."),
+            format!(
+                "{ours} takes {attributes} as the complete list, so what is added by {theirs} looks like drift to it."
+            ),
             Fix {
-                summary: format!("Declare all of it in one way: list {what} in {attributes} of {ours} and forget {theirs}, or move every entry to a resource of its own."),
+                summary: format!(
+                    "Declare all of it in one way: list {what} in {attributes} of {ours} and forget {theirs}, or move \
+                     every entry to a resource of its own."
+                ),
                 hcl: None,
-                warning: Some("Destroying either side removes live entries. Forget an address with a removed block (destroy = false), and import what you move.".to_owned()),
+                warning: Some(
+                    "Destroying either side removes live entries. Forget an address with a removed block (destroy = \
+                     false), and import what you move."
+                        .to_owned(),
+                ),
             },
         ),
     };
     let next_step = match draft.confidence {
+        _ if draft.verdict == Verdict::Clobbered => Some(NextStep {
+            doubt: "No plan shows a repair by hand. With a store, say when it is done.".to_owned(),
+            command: "tfflap repaired FINDING-ID".to_owned(),
+        }),
         Confidence::Possible => {
             Some(wording::ask_for_the_source("A plan does not show whether ignore_changes already covers this."))
         }
         _ => None,
     };
-    let now = now(estate, lead, draft, &what);
+    // Of several that overwrite one object, the latest run of one pair does not say which holds it now.
+    let now = now(estate, fight, lead, draft, &what).filter(|_| !(is_duplicate && draft.roots.len() > 2));
     Story {
         title,
         evidence: evidence(fight, lead, name),
@@ -111,7 +136,7 @@ fn evidence(fight: &[Pair], lead: &Clash, name: impl Fn(Id) -> String) -> Vec<St
 }
 
 /// Whether what the member declares is in place after the latest run.
-fn now(estate: &Estate, lead: &Clash, draft: &Draft, what: &str) -> Option<String> {
+fn now(estate: &Estate, fight: &[Pair], lead: &Clash, draft: &Draft, what: &str) -> Option<String> {
     let latest = |id: Id, runs: &BTreeSet<usize>| {
         let run = estate.plans_of(id).next_back().filter(|run| runs.contains(run))?;
         Some((estate.time(id.workspace, run), estate.conduct(id).step_at(run)?.applied.is_proven()))
@@ -131,8 +156,15 @@ fn now(estate: &Estate, lead: &Clash, draft: &Draft, what: &str) -> Option<Strin
         }
         (None, None) => return None,
     };
-    let own = list(lead.removals.iter().map(|removal| &removal.content.brief));
-    Some(format!("{} {state}.", if own.is_empty() { what } else { &own }))
+    let last_run = lead.removal_runs().last().copied();
+    let together =
+        clashes(fight).filter(|clash| clash.owner == lead.owner && clash.removal_runs().last().copied() == last_run);
+    let own: BTreeSet<_> = together.flat_map(|clash| &clash.removals).map(|removal| &removal.content.brief).collect();
+    Some(match own.len() {
+        0 => format!("{what} {state}."),
+        1 => format!("{} {state}.", list(own)),
+        _ => format!("Each of {} {state}.", list(own)),
+    })
 }
 
 pub fn fill(estate: &Estate, text: &str, owner: Id, members: &[Id]) -> String {

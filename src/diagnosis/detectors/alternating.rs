@@ -137,14 +137,18 @@ fn tell(estate: &Estate, swings: &[Swing]) -> Story {
     };
     let variables = switching_variables(estate, lead);
     let why = match variables.is_empty() {
-        true => "No variable switches with it, so the runs differ in something else: their branch, a local file or a data source.".to_owned(),
-        false => format!("The runs do not agree on {}, as when two pipelines apply one workspace.", wording::list(&variables)),
+        true => "No variable switches with it, so the runs differ in something else: their branch, a local file or a \
+                 data source."
+            .to_owned(),
+        false => format!(
+            "The runs do not agree on {}, as when two pipelines apply one workspace.",
+            wording::list(&variables)
+        ),
     };
     let summary = match variables.is_empty() {
-        true => {
-            "Apply this workspace from one branch and one pipeline, and build any archive that it hashes reproducibly."
-                .to_owned()
-        }
+        true => "Apply this workspace from one branch and one pipeline, and build any archive that it hashes \
+                 reproducibly."
+            .to_owned(),
         false => format!(
             "Set {} in one place that every pipeline reads, or give each pipeline a workspace of its own.",
             wording::list(&variables)

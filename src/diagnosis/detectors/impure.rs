@@ -80,7 +80,7 @@ fn report(estate: &Estate, drafts: &mut Drafts, status: Status, holders: &[Holde
     let tracks = || holders.iter().filter_map(|holder| holder.track);
     let is_certain = holders.iter().any(|holder| holder.track.is_some() || !matches!(holder.origin, Origin::Trail(_)));
     let (verdict, confidence) = match () {
-        _ if tracks().any(|track| returns(track) > 0 || (track.last().after_apply && track.attempts.len() == 1)) => {
+        _ if tracks().any(|track| returns(track) > 0 || track.attempts[0].after_apply) => {
             (Verdict::Perpetual, Confidence::Confirmed)
         }
         _ if tracks().any(|track| track.attempts.len() > 1) => (Verdict::Perpetual, Confidence::Likely),

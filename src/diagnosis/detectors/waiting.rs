@@ -43,6 +43,7 @@ fn tell(estate: &Estate, id: Id, tracks: &[&Track], verdict: Verdict) -> Story {
     let days = first.zip(last).map(|(first, last)| (last - first).num_days() as usize).filter(|days| *days > 0);
     let age = wording::count(streak.len(), "plan")
         + &days.map(|days| format!(" over {}", wording::count(days, "day"))).unwrap_or_default();
+    let age = age + &first.map(|first| format!(", since {}", first.date_naive())).unwrap_or_default();
     let what = match estate.seen(id, lead.last().run).action() {
         Action::Create => "Creating".to_owned(),
         Action::Delete | Action::Forget => "Removing".to_owned(),

@@ -28,12 +28,21 @@ pub fn tell(estate: &Estate, holders: &[Holder], verdict: Verdict, status: Statu
     let mut story = Story::default();
     let (reason, why, fix) = match &lead.origin {
         Origin::Call { function, place } => (
-            format!("{function}() gives {} a new value each time", if attributes.is_empty() { "the provider's settings" } else { &attributes }),
-            format!("{function}() at {}:{} returns something else in every run, so the stored value is never the wanted one.", place.file, place.line),
+            format!(
+                "{function}() gives {} a new value each time",
+                if attributes.is_empty() { "the provider's settings" } else { &attributes }
+            ),
+            format!(
+                "{function}() at {}:{} returns something else in every run, so the stored value is never the wanted \
+                 one.",
+                place.file, place.line
+            ),
             replacement(function).to_owned(),
         ),
         Origin::Trail(end) => {
-            story.next_step = Some(wording::ask_for_the_source("A plan shows neither function calls nor locals, so the line cannot be named."));
+            story.next_step = Some(wording::ask_for_the_source(
+                "A plan shows neither function calls nor locals, so the line cannot be named.",
+            ));
             let function = guess_function(lead);
             let call = function.map_or("an impure function".to_owned(), |name| format!("{name}() or the like"));
             (
@@ -45,7 +54,8 @@ pub fn tell(estate: &Estate, holders: &[Holder], verdict: Verdict, status: Statu
         Origin::Data(data) => (
             format!("{data} gives {attributes} a new value each time"),
             format!("{data} returns something else each time that it is read."),
-            "Keep the value in a resource, so that it is made once, or pass it through a write-only argument.".to_owned(),
+            "Keep the value in a resource, so that it is made once, or pass it through a write-only argument."
+                .to_owned(),
         ),
         Origin::Always(at, _) => {
             let advice = estate.catalog.always[*at].advice();
@@ -55,7 +65,9 @@ pub fn tell(estate: &Estate, holders: &[Holder], verdict: Verdict, status: Statu
         }
         Origin::Deferred(_) => (
             "depends_on puts it off until the apply".to_owned(),
-            "Before Terraform 0.13, a data source with depends_on is never read while planning, so all that uses it is unknown.".to_owned(),
+            "Before Terraform 0.13, a data source with depends_on is never read while planning, so all that uses it \
+             is unknown."
+                .to_owned(),
             "Replace depends_on with a reference to an attribute of that resource, or upgrade Terraform.".to_owned(),
         ),
     };
@@ -64,8 +76,8 @@ pub fn tell(estate: &Estate, holders: &[Holder], verdict: Verdict, status: Statu
     story.fix = Fix { summary: fix, ..Fix::default() };
     if is_trigger && !story.deliberate {
         story.why.push_str(" This may be deliberate: it looks like an always-run trigger.");
-        story.fix.summary = "If it need not run every time, trigger it on what it depends on, such as filesha256() of its inputs or a version. \
-                             If it must, keep other resources from depending on it."
+        story.fix.summary = "If it need not run every time, trigger it on what it depends on, such as filesha256() of \
+                             its inputs or a version. If it must, keep other resources from depending on it."
             .to_owned();
     }
     story.evidence = match holders.iter().find_map(|holder| holder.track) {
@@ -103,7 +115,8 @@ fn guess_function(holder: &Holder) -> Option<&'static str> {
 fn replacement(function: &str) -> &'static str {
     match function {
         "timestamp" | "plantimestamp" => {
-            "Take the time from a resource that keeps it (the time provider has one), or pass it in as a variable when you release."
+            "Take the time from a resource that keeps it (the time provider has one), or pass it in as a variable when \
+             you release."
         }
         "uuid" => {
             "Take the UUID from a resource that keeps it (the random provider has one), or derive it with uuidv5()."
