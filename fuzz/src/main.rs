@@ -6,6 +6,7 @@
 mod read;
 #[path = "../../src/snapshot/mod.rs"]
 mod snapshot;
+mod document;
 mod store;
 mod traversals;
 
@@ -14,10 +15,11 @@ use std::sync::LazyLock;
 static TARGET: LazyLock<fn(&[u8])> = LazyLock::new(|| match std::env::var("TFFLAP_FUZZ").as_deref() {
     Ok("address") => traversals::address,
     Ok("reference") => traversals::reference,
+    Ok("entries") => document::entries,
     Ok("envelope") => store::envelope,
     Ok("object") => store::object,
     Ok("name") => store::name,
-    _ => panic!("the targets are address, reference, envelope, object and name"),
+    _ => panic!("the targets are address, reference, entries, envelope, object and name"),
 });
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| TARGET(bytes));

@@ -126,7 +126,12 @@ fn meet_on(join: &Join, a: &Party, b: &Party) -> Option<Meeting> {
     let (from_a, from_b) = (pointers(a, &join.left), pointers(b, &join.right));
     let share_a_parent = from_a.iter().any(|pointer| matches!(pointer, Pointer::To(..)) && from_b.contains(pointer));
     let points_to = |pointers: &[Pointer], party: &Party, attributes: &[String]| {
-        pointers.iter().any(|pointer| matches!(pointer, Pointer::To(to, part) if *to == party.identity && part.as_ref().is_none_or(|part| attributes.contains(part))))
+        pointers.iter().any(|pointer| match pointer {
+            Pointer::To(to, part) => {
+                *to == party.identity && part.as_ref().is_none_or(|part| attributes.contains(part))
+            }
+            _ => false,
+        })
     };
     if share_a_parent || points_to(&from_b, a, &join.left) || points_to(&from_a, b, &join.right) {
         return Some(Meeting::Anywhere);

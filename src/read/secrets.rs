@@ -71,9 +71,10 @@ impl Marks {
     }
 }
 
-const SECRET_WORDS: &str = "passw(or)?d|passphrase|secret|token|credential|connection_?\
-     string|authorization$|(private|api|access|auth|shared|signing|master|license|client|account|app)[_.-]?key|(^|[_.\
-     -])(pwd|pass|psk)$";
+const SECRET_WORDS: &str = concat!(
+    "passw(or)?d|passphrase|secret|token|credential|connection_?string|authorization$",
+    "|(private|api|access|auth|shared|signing|master|license|client|account|app)[_.-]?key|(^|[_.-])(pwd|pass|psk)$",
+);
 
 /// Whether a name suggests a secret. `secret_name` and `token_ttl` only describe one.
 pub fn is_secret_name(name: &str) -> bool {

@@ -50,7 +50,8 @@ pub fn render(report: &Report) -> String {
 
 /// In SARIF's plain text, square brackets make a link and braces a placeholder.
 fn message(text: &str) -> Json {
-    json!({"text": inert(text).replace('\\', "\\\\").replace('[', "\\[").replace(']', "\\]").replace('{', "{{").replace('}', "}}")})
+    let unlinked = inert(text).replace('\\', "\\\\").replace('[', "\\[").replace(']', "\\]");
+    json!({"text": unlinked.replace('{', "{{").replace('}', "}}")})
 }
 
 fn result(report: &Report, finding: &Finding) -> Json {
