@@ -5,7 +5,6 @@ use super::{Exit, Outcome, output};
 use crate::diagnosis::finding::{Finding, Status};
 use crate::diagnosis::wording::list;
 use crate::fix;
-use crate::job::ignore;
 use crate::report::layout::{BOLD, GREEN, PLAIN, Page, YELLOW};
 
 /// Print the fix as a patch, where it is safe to make by machine
@@ -37,7 +36,7 @@ impl Fix {
         let analysis = self.input.gather(&context)?.0.prepare(&context.catalog);
         let mut report = context.report(&analysis)?;
         if self.finding.is_empty() {
-            ignore::apply(&context.project.settings.ignores, &mut report, chrono::Utc::now().date_naive(), false);
+            context.leave_out_ignored(&mut report, false);
         }
         output::complain(&report.errors, &report.warnings);
         if !report.errors.is_empty() {

@@ -9,7 +9,7 @@ use super::output::{self, Destinations};
 use super::{Exit, Outcome};
 use crate::diagnosis::finding::{Finding, Novelty, Status, Verdict};
 use crate::job::baseline::Baseline;
-use crate::job::{ignore, webhook};
+use crate::job::webhook;
 use crate::project::settings::FailOn;
 use crate::report::Report;
 
@@ -61,7 +61,7 @@ impl Gate {
         destinations: &Destinations,
     ) -> Outcome {
         let (settings, advances) = (&context.project.settings, self.advance_baseline || self.accept);
-        ignore::apply(&settings.ignores, &mut report, Utc::now().date_naive(), is_whole);
+        context.leave_out_ignored(&mut report, is_whole);
         let name = self.baseline.as_deref().or(settings.baseline.as_deref()).unwrap_or("nightly");
         let baseline =
             context.store.as_ref().map(|store| Baseline::load(store, name, &mut report.errors)).transpose()?;

@@ -25,7 +25,8 @@ enum Format {
 impl Graph {
     pub(super) fn run(self) -> Outcome {
         let context = self.input.context()?;
-        let report = context.report(&self.input.gather(&context)?.0.prepare(&context.catalog))?;
+        let mut report = context.report(&self.input.gather(&context)?.0.prepare(&context.catalog))?;
+        context.leave_out_ignored(&mut report, false);
         output::complain(&report.errors, &report.warnings);
         let drawing = Drawing::new(&report.findings);
         output::print(&match self.format {

@@ -6,7 +6,7 @@ use chrono::{DateTime, NaiveDate, NaiveTime, Utc};
 
 use crate::catalog::Catalog;
 use crate::diagnosis::finding::Finding;
-use crate::job::ignore::matches;
+use crate::job::ignore::{self, matches};
 use crate::job::window::{self, Window};
 use crate::job::{Analysis, Gathered, Strand, coverage, repairs};
 use crate::project::Project;
@@ -122,6 +122,11 @@ impl Context {
                 workspace.config_dir.as_ref().and_then(|directory| self.project.relative(Path::new(directory)).ok());
         }
         Ok(report)
+    }
+
+    /// `is_whole` says that every workspace is in view.
+    pub fn leave_out_ignored(&self, report: &mut Report, is_whole: bool) {
+        ignore::apply(&self.project.settings.ignores, report, Utc::now().date_naive(), is_whole);
     }
 
     pub fn note_repairs(&self, findings: &mut [Finding], errors: &mut Vec<String>) -> Result<(), String> {

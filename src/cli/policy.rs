@@ -4,7 +4,6 @@ use super::input::Input;
 use super::output::TextOrJson;
 use super::{Exit, Outcome, output};
 use crate::diagnosis::wording::{count, list};
-use crate::job::ignore;
 use crate::policy::{Answer, Level, Policies, Questions};
 use crate::read;
 use crate::report::{self, inert};
@@ -54,7 +53,7 @@ impl Policy {
         let plans: Vec<_> = gathered.strands.iter().map(|strand| (strand.name.clone(), latest(strand))).collect();
         let analysis = gathered.prepare(&context.catalog);
         let mut report = context.report(&analysis)?;
-        ignore::apply(&context.project.settings.ignores, &mut report, chrono::Utc::now().date_naive(), false);
+        context.leave_out_ignored(&mut report, false);
 
         let mut answers = Vec::new();
         for (workspace, file) in &plans {

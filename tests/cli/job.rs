@@ -74,6 +74,7 @@ fn ignores_are_counted_and_expired_or_unused_ones_are_pointed_out() {
         "{}",
         ignored.err
     );
+    assert!(!folder.run("graph").out.contains("aws_subnet"));
     for (entry, code, message) in [
         ("address = \"aws_subnet.*\"\nexpires = \"2020-01-01\"", 2, "expired on 2020-01-01"),
         ("address = \"aws_subnet.*\"\nattribute = \"cidr_block\"", 2, "is unused"),
@@ -81,6 +82,7 @@ fn ignores_are_counted_and_expired_or_unused_ones_are_pointed_out() {
     ] {
         let ran = with(entry);
         assert!(ran.code == code && ran.err.contains(message), "{}", ran.err);
+        assert_eq!(folder.run("graph").code, code);
     }
 }
 
