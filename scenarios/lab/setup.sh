@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs into DIR whatever the scenarios need and DIR lacks.
-# --minimal stops at current Terraform, OpenTofu, the AWS provider and the emulator.
+# --minimal stops at current Terraform, OpenTofu, the AWS provider and the Python packages.
 set -euo pipefail
 
 minimal=false lab=
@@ -38,10 +38,10 @@ pip() {
 current=(terraform=1.15.5 opentofu=1.11.5 terraform-provider-aws=6.46.0)
 conda tf "${current[@]}"
 pip 'moto[server]==5.2.7'
+pip tf==1.2.0
 $minimal && exit
 
 conda tf "${current[@]}" terraform-provider-postgresql=1.26.0
 for version in 0.12.31 1.5.7; do conda "tf-$version" "terraform=$version"; done
 for version in 2.70.0 4.67.0; do conda "aws-$version" "terraform-provider-aws=$version"; done
-pip tf==1.2.0
 compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null || conda postgres postgresql=16
