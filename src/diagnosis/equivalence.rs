@@ -46,7 +46,8 @@ fn of_lists(live: &[Value], wanted: &[Value]) -> Option<&'static str> {
     if extra.len() != missing.len() || extra.len() > LONGEST_LIST {
         return None;
     }
-    extra.into_iter().try_fold("order", |_, live| {
+    let is_in_order = live.iter().zip(wanted).all(|(live, wanted)| same(live, wanted));
+    extra.into_iter().try_fold(if is_in_order { "order or empty members" } else { "order" }, |_, live| {
         let (at, way) = missing.iter().enumerate().find_map(|(at, wanted)| Some((at, equivalence(live, wanted)?)))?;
         missing.swap_remove(at);
         Some(way)

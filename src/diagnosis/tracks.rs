@@ -177,7 +177,9 @@ fn is_drift(step: &Step, aim: &Aim, edit: &Edit, from_stored: Option<&[Edit]>) -
 
 fn asked_the_same(estate: &Estate, id: Id, previous: &Step, step: &Step, aim: &Aim, earlier: Option<&Attempt>) -> bool {
     let attempted_it = earlier.is_some_and(|earlier| earlier.run == previous.run);
-    let Aim::Attribute(path) = aim else { return previous.applied.is_proven() && attempted_it };
+    let Aim::Attribute(path) = aim else {
+        return previous.applied.is_proven() && (attempted_it || is_empty_update_of_new(estate, id, previous, step));
+    };
     let wanted = step.wanted.at(path);
     // If the state held the wanted value and no longer does, another apply came between.
     let overwritten = estate.seen(id, previous.run).state.as_ref().is_some_and(|state| {
@@ -189,4 +191,12 @@ fn asked_the_same(estate: &Estate, id: Id, previous: &Step, step: &Step, aim: &A
         && (attempted_it || matches!(previous.action, Action::Create | Action::Replace))
         && same(&previous.wanted.at(path), &wanted)
         && !overwritten
+}
+
+/// An update of nothing straight after the creation, where nobody has since marked a value as sensitive.
+fn is_empty_update_of_new(estate: &Estate, id: Id, previous: &Step, step: &Step) -> bool {
+    let marks = |step: &Step| estate.seen(id, step.run).change.as_ref().map(|change| &change.sensitive);
+    (previous.action, step.action) == (Action::Create, Action::Update)
+        && !step.wanted.has_unknown()
+        && marks(previous) == marks(step)
 }

@@ -39,6 +39,13 @@ pub fn is_unique(text: &str) -> bool {
     UNIQUE.is_match(text) && text.contains(|letter: char| letter.is_ascii_digit() || letter == '/')
 }
 
+/// An IPv4 address, or a host name made from one, as a cloud gives to each new machine.
+pub fn is_host(text: &str) -> bool {
+    static HOST: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?-u)^(\d{1,3}(\.\d{1,3}){3}|[[:alnum:]]+(-\d{1,3}){4}(\.[[:alnum:].-]+)?)$"));
+    HOST.is_match(text)
+}
+
 /// The name at the end of a path or ARN, in the form in which names are compared.
 pub fn last_segment(text: &str) -> String {
     let name = text.trim_end_matches(['/', '.']);

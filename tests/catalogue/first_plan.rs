@@ -33,6 +33,24 @@ fn a_common_parent_joins_two_owners() {
     assert_finds(&[queue("x"), queue("y"), policy("a", "x"), policy("b", "y")], &[]);
 }
 
+#[test]
+fn a_list_of_unknown_ids_lacks_a_member_that_refers_to_another_instance() {
+    let staff = |listed: &str, added: &str| {
+        let unknown_id = || json!({ "object_id": crate::workspace::UNKNOWN });
+        let id = |name: &str| format!("azuread_user.staff[\"{name}\"].object_id");
+        [
+            resource(r#"azuread_user.staff["a"]"#, unknown_id()),
+            resource(r#"azuread_user.staff["b"]"#, unknown_id()),
+            resource("azuread_group.team", unknown_id()).refers("members", &id(listed)),
+            resource("azuread_group_member.extra", json!({}))
+                .refers("group_object_id", "azuread_group.team.object_id")
+                .refers("member_object_id", &id(added)),
+        ]
+    };
+    assert_finds(&staff("a", "b"), &["latent azuread-group-vs-member"]);
+    assert_finds(&staff("a", "a"), &[]);
+}
+
 fn validation(domains: [&str; 2], keys: [&str; 2]) -> Estate {
     let options = domains.map(|domain| json!({ "domain_name": domain }));
     let record = |key: &str| {

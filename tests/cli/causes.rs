@@ -126,3 +126,46 @@ fn deposed_objects_and_future_actions_are_read() {
     let ran = Folder::of(vec![plan.change("acme_thing.b", &["levitate"], thing("a"), thing("b")); 2]).analyze("");
     assert_eq!((ran.code, ran.summary()), (0, vec!["pending unknown likely active acme_thing.b".to_owned()]));
 }
+
+#[test]
+fn an_update_of_nothing_since_creation_is_an_alarm_unless_a_value_was_newly_marked() {
+    let mark = |plan: Plan| plan.with("/change/after_sensitive", json!({"value": true}));
+    let update = mark(Plan::new().update(THING, thing("a"), thing("a")));
+    let after = |first: Plan| Folder::of([first, update.clone(), update.clone()]).analyze("").summary();
+    let creation = Plan::new().create(THING, thing("a"));
+    assert_eq!(after(mark(creation.clone())), ["perpetual not-persisted likely active acme_thing.a"]);
+    assert_eq!(after(creation), ["pending unknown likely active acme_thing.a"]);
+}
+
+fn configured(mut plan: Plan, resources: Json) -> Plan {
+    plan.0["configuration"] = json!({"root_module": {"resources": resources}});
+    plan
+}
+
+#[test]
+fn depends_on_alone_defers_a_read_for_ever_only_in_terraform_0_12() {
+    let alarms = |version: &str, parent: &str| {
+        let plan = Plan::new()
+            .change(THING, &[parent], thing("a"), thing(if parent == "no-op" { "a" } else { "b" }))
+            .change("data.acme_thing.b", &["read"], Json::Null, thing("?"));
+        let blocks = json!([{"address": THING}, {"address": "data.acme_thing.b", "depends_on": [THING]}]);
+        let mut plan = configured(plan, blocks);
+        plan.0["terraform_version"] = json!(version);
+        Folder::of([plan]).analyze("").alarms()
+    };
+    assert_eq!(alarms("0.12.31", "no-op"), ["latent unknown likely active data.acme_thing.b"]);
+    assert!(alarms("0.12.31", "update").is_empty());
+    assert!(alarms("1.5.7", "no-op").is_empty());
+}
+
+#[test]
+fn a_literal_is_advised_only_in_place_of_a_literal() {
+    let fix = |expression: Json| {
+        let plan = Plan::new().keep("acme_thing.b", thing("utf8")).update(THING, thing("UTF8"), thing("utf8"));
+        let blocks = json!([{"address": "acme_thing.b"}, {"address": THING, "expressions": {"value": expression}}]);
+        Folder::of(vec![configured(plan, blocks); 3]).analyze("").findings()[0]["fix"].clone()
+    };
+    assert_eq!(fix(json!({"constant_value": "utf8"}))["hcl"], "# in acme_thing.a\nvalue = \"UTF8\"");
+    let computed = fix(json!({"references": ["acme_thing.b.value", "acme_thing.b"]}));
+    assert!(computed["hcl"].is_null() && computed["summary"].as_str().unwrap().contains("made from acme_thing.b"));
+}

@@ -17,6 +17,7 @@ mod rivals;
 mod scenarios;
 mod secrets;
 mod source;
+mod states;
 mod store;
 mod support;
 mod terminal;

@@ -1,6 +1,6 @@
 //! Conflicts that the catalogue foresees from the latest values, even in a plan that has no ids yet.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::documented::{self, Sighting, party, top};
 use super::{Clash, observed};
@@ -68,22 +68,21 @@ pub fn find<'a>(estate: &'a Estate) -> Vec<Clash<'a>> {
     clashes
 }
 
-/// In a plan with no ids yet: the owner's list and the member refer to different resources of one type.
+/// In a plan with no ids yet: the owner's list and the member refer to different instances of one type.
 fn lists_only_others(estate: &Estate, entry: &Collection, owner: Sighting, member: Sighting) -> bool {
     let sources = |(id, run, value): Sighting, attribute: &str| {
         let trace = estate.trace(id, run, attribute);
-        let is_whole = value.get(attribute).has_unknown() && trace.opaque.is_empty() && !trace.origins.is_empty();
-        trace
-            .origins
-            .iter()
-            .map(|origin| Address::parse(&origin.block).filter(|address| address.managed))
-            .collect::<Option<Vec<_>>>()
-            .filter(|_| is_whole)
+        let instances: BTreeSet<Id> = trace.origins.iter().flat_map(|origin| estate.instances_of(id, origin)).collect();
+        let is_whole = value.get(attribute).has_unknown()
+            && trace.opaque.is_empty()
+            && trace.origins.iter().all(|origin| Address::parse(&origin.block).is_some_and(|block| block.managed));
+        (is_whole && !instances.is_empty()).then_some(instances)
     };
     let both =
         entry.listed.as_ref().and_then(|listed| sources(owner, &listed.owner).zip(sources(member, &listed.member)));
     both.is_some_and(|(ours, theirs)| {
-        ours.iter().all(|one| theirs.iter().all(|other| one.kind == other.kind && one != other))
+        let kinds: BTreeSet<_> = ours.iter().chain(&theirs).map(|id| &estate.address(*id).kind).collect();
+        kinds.len() == 1 && ours.is_disjoint(&theirs)
     })
 }
 

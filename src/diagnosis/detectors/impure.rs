@@ -173,11 +173,11 @@ fn on_track<'a>(estate: &Estate, id: Id, track: &'a Track) -> Vec<Holder<'a>> {
                 .collect();
             let waits = block.is_some_and(|block| !block.depends_on.references.is_empty())
                 || !estate.trace(id, last.run, DEPENDS_ON).origins.is_empty();
-            if found.is_empty()
-                && kept.is_some()
-                && waits
-                && track.streak().iter().filter(|attempt| attempt.drivers.is_empty()).count() > 1
-            {
+            let plan = estate.history(id.workspace).runs[last.run].plan.as_ref();
+            let always_defers =
+                plan.and_then(|plan| plan.version.as_ref()).is_some_and(|version| version.starts_with("0.12."));
+            let undriven = track.streak().iter().filter(|attempt| attempt.drivers.is_empty()).count();
+            if found.is_empty() && kept.is_some() && waits && (always_defers || undriven > 1) {
                 found.push(holder(None, kept, (Origin::Deferred(estate.address(id).to_string()), Vec::new())));
             }
             found

@@ -1,13 +1,15 @@
 //! A workspace with states and no plans. A state shows what changed and never why, so all is only `possible`.
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use crate::diagnosis::diff::{self, Edit, fingerprint};
 use crate::diagnosis::draft::{Draft, Drafts, Story};
 use crate::diagnosis::estate::{Estate, Id};
 use crate::diagnosis::finding::{Cause, Confidence, Fix, NextStep, Status, Verdict};
+use crate::diagnosis::upstream::is_trigger;
 use crate::diagnosis::wording;
-use crate::snapshot::{Value, looks};
+use crate::snapshot::looks::{self, Generated};
+use crate::snapshot::{Name, Value};
 
 /// From one state to the next.
 struct Move {
@@ -25,13 +27,7 @@ pub fn detect(estate: &Estate, drafts: &mut Drafts) {
         .filter(without_plans)
     {
         let moves = moves(estate, id);
-        let renewals: Vec<_> = moves
-            .iter()
-            .filter(|each| {
-                each.edits.iter().any(is_made_up)
-                    && each.edits.iter().all(|edit| is_made_up(edit) || edit.added.iter().any(Value::has_secret))
-            })
-            .collect();
+        let renewals: Vec<_> = moves.iter().filter(|each| is_renewal(&each.edits)).collect();
         let returns: Vec<_> = moves.iter().rev().take_while(|each| each.returns).collect();
         let address = estate.address(id);
         let (verdict, shown, title) = match () {
@@ -82,36 +78,73 @@ pub fn detect(estate: &Estate, drafts: &mut Drafts) {
 
 fn moves(estate: &Estate, id: Id) -> Vec<Move> {
     let runs = estate.history(id.workspace).runs.iter().enumerate().filter(|(_, run)| run.has_state);
-    let states =
-        runs.map(|(run, _)| (run, estate.seen(id, run).state.as_ref().map_or(&Value::Null, |state| &state.value)));
-    let (mut seen, mut moves) = (HashSet::default(), Vec::new());
-    let mut previous: Option<&Value> = None;
-    for (run, value) in states {
-        if previous.is_some_and(|previous| diff::same(previous, value)) {
-            continue;
-        }
-        // Ids and times are new each time, so they are left out of what can return.
-        let lasting = value.entries().iter().filter(|(_, value)| !value.text().is_some_and(is_generated)).cloned();
-        let returns = !seen.insert((value.is_null(), fingerprint(&Value::map(lasting))));
-        if let Some(previous) = previous {
-            let appears = previous.is_null() || value.is_null();
-            let edits = if appears { Vec::new() } else { diff::diff(previous, value) };
-            moves.push(Move { run, returns: returns && (appears || !edits.iter().all(is_made_up)), appears, edits });
-        }
-        previous = Some(value);
+    let mut states: Vec<_> = runs
+        .map(|(run, _)| (run, estate.seen(id, run).state.as_ref().map_or(&Value::Null, |state| &state.value)))
+        .collect();
+    states.dedup_by(|(_, later), (_, earlier)| diff::same(earlier, later));
+    let stamps = stamps(states.iter().map(|(_, value)| *value));
+    let lasting = |value: &Value| {
+        let entries = value.entries().iter().filter(|(name, _)| !stamps.contains(name)).cloned();
+        (value.is_null(), fingerprint(&Value::map(entries)))
+    };
+    let mut seen = HashSet::default();
+    let each_move = states.windows(2).map(|pair| {
+        let ((_, previous), (run, value)) = (pair[0], pair[1]);
+        let (before, now) = (lasting(previous), lasting(value));
+        seen.insert(before);
+        let appears = previous.is_null() || value.is_null();
+        let edits = if appears { Vec::new() } else { diff::diff(previous, value) };
+        Move { run, returns: now != before && seen.contains(&now), appears, edits }
+    });
+    each_move.collect()
+}
+
+/// The attributes that hold an id, a time or a counter and never go back, so that they would hide a return.
+fn stamps<'a>(states: impl Iterator<Item = &'a Value>) -> HashSet<&'a Name> {
+    let mut histories: HashMap<&Name, Vec<&Value>> = HashMap::default();
+    for (name, value) in states.flat_map(Value::entries).filter(|(_, value)| !value.is_empty()) {
+        histories.entry(name).or_default().push(value);
     }
-    moves
+    histories.retain(|name, values| {
+        let count = values.len();
+        values.dedup();
+        let never_returns = values.iter().collect::<HashSet<_>>().len() == values.len();
+        let is_counter = |text: &str| values.len() == count && (text.parse::<u64>().is_ok() || &***name == "etag");
+        let is_stamp = |value: &&Value| value.scalar_text().is_some_and(|text| is_generated(text) || is_counter(text));
+        values.len() > 1 && never_returns && values.iter().all(is_stamp)
+    });
+    histories.into_keys().collect()
+}
+
+/// The object was made or written anew, and nothing that a person would have chosen is different.
+fn is_renewal(edits: &[Edit]) -> bool {
+    let is_time = |value: &Value| value.scalar_text().and_then(looks::generated) == Some(Generated::Time);
+    let is_timed_trigger = |edit: &Edit| {
+        edit.attribute().is_some_and(|name| is_trigger(name)) && is_made_up(edit) && edit.added.iter().all(is_time)
+    };
+    let has_new_id = edits.iter().any(|edit| is_id(edit) && is_made_up(edit));
+    let is_incidental = |edit: &Edit| {
+        is_made_up(edit) || edit.added.iter().any(Value::has_secret) || (has_new_id && replaces(edit, looks::is_host))
+    };
+    edits.iter().any(is_timed_trigger) || (edits.iter().any(is_made_up) && edits.iter().all(is_incidental))
 }
 
 fn is_generated(text: &str) -> bool {
     looks::is_unique(text) || looks::generated(text).is_some()
 }
 
+fn is_id(edit: &Edit) -> bool {
+    edit.attribute().is_some_and(|name| &**name == "id")
+}
+
 fn is_made_up(edit: &Edit) -> bool {
-    let made_up = |value: &Value| {
-        value.scalar_text().is_some_and(is_generated)
-            || (edit.attribute().is_some_and(|name| &**name == "id")
-                && value.scalar_text().is_some_and(|id| id.len() > 15))
-    };
-    !edit.removed.is_empty() && !edit.added.is_empty() && edit.removed.iter().chain(&edit.added).all(made_up)
+    replaces(edit, |text| is_generated(text) || (is_id(edit) && text.len() > 15))
+}
+
+/// Whether one text of some look takes the place of another.
+fn replaces(edit: &Edit, has_the_look: impl Fn(&str) -> bool) -> bool {
+    let mut values = edit.removed.iter().chain(&edit.added);
+    !edit.removed.is_empty()
+        && !edit.added.is_empty()
+        && values.all(|value| value.scalar_text().is_some_and(&has_the_look))
 }

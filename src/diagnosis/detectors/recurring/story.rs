@@ -142,11 +142,17 @@ fn fix(estate: &Estate, id: Id, judged: &Judgement) -> Fix {
     };
     let live = seen.live().at(judged.track.path());
     let write_live = |summary: &str| {
-        let is_short = !live.has_secret() && live.to_string().len() <= 60 && judged.track.path().len() == 1;
-        Fix {
-            summary: summary.to_owned(),
-            hcl: is_short.then(|| format!("# in {}\n{path} = {live}", address.block())),
-            warning: None,
+        let [attribute] = judged.track.path() else { return advise(summary.to_owned()) };
+        let trace = estate.trace(id, last.run, attribute);
+        let are_blocks = matches!(&live, Value::List(each) if each.iter().any(|each| matches!(each, Value::Map(_))));
+        match trace.origins.first() {
+            Some(origin) if !are_blocks => advise(format!(
+                "{summary} It is made from {}, so convert that value or take another attribute: a literal would stop \
+                 following it.",
+                origin.block
+            )),
+            _ if are_blocks || live.has_secret() || live.to_string().len() > 60 => advise(summary.to_owned()),
+            _ => Fix { hcl: Some(format!("# in {}\n{path} = {live}", address.block())), ..advise(summary.to_owned()) },
         }
     };
     match &judged.shape {
@@ -165,11 +171,12 @@ fn fix(estate: &Estate, id: Id, judged: &Judgement) -> Fix {
         Shape::Hidden => ignore(format!(
             "Use the write-only form of {path} if the provider has one. Otherwise ignore changes to it."
         )),
-        Shape::InSister(sister) => advise(format!(
-            "Take {} out of {}, and set it through {sister} or whatever feeds that.",
-            side(&last.edit.added),
-            path_text(&judged.track.path()[..1])
+        Shape::InSister(sister) if judged.track.path().len() > 1 => advise(format!(
+            "Remove {path}. {sister} gets the same value from elsewhere, such as the provider's defaults."
         )),
+        Shape::InSister(sister) => {
+            advise(format!("Take {} out of {path}, and give it in {sister}.", side(&last.edit.added)))
+        }
         Shape::Dropped => advise(format!(
             "Remove {path}, or check in the provider's documentation what else must be set for it to take effect."
         )),
