@@ -134,7 +134,7 @@ fn quantity(text: &str) -> Option<u128> {
 }
 
 /// Seconds since 1970. A time without a zone is taken as UTC.
-fn moment(text: &str) -> Option<i64> {
+pub fn moment(text: &str) -> Option<i64> {
     let text = text.trim_end_matches(" UTC").replacen(' ', "T", 1);
     let zoned = DateTime::parse_from_str(&text, "%Y-%m-%dT%H:%M:%S%.f%#z").map(|time| time.naive_utc());
     let plain = |_| {

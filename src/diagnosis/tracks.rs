@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use super::conduct::{Applied, Step};
 use super::diff::{self, Edit, same, same_set};
+use super::equivalence::moment;
 use super::estate::{Estate, Id};
 use super::upstream::{self, Driver};
 use crate::snapshot::configuration::Form;
-use crate::snapshot::{Action, Name, Path, Reason};
+use crate::snapshot::{Action, Name, Path, Reason, Value, looks};
 
 /// Every attempt to change one thing about one instance.
 pub struct Track {
@@ -82,7 +83,7 @@ pub fn gather(estate: &Estate, id: Id, steps: &[Step], edits: Vec<Vec<Edit>>) ->
         let from_stored =
             (!planned.is_empty() && step.stored != step.live).then(|| diff::diff(&step.stored, &step.wanted));
         for (aim, edit) in aims(estate, id, step, planned) {
-            let drifted = is_drift(step, &aim, &edit, from_stored.as_deref());
+            let drifted = is_drift(step, &aim, &edit, from_stored.as_deref()) && !has_expired(estate, id, step);
             let drivers = upstream::drivers(estate, id, step, &aim, &edit, drifted);
             let attempts = tracks.entry(aim.clone()).or_default();
             let earlier = attempts.last();
@@ -173,6 +174,18 @@ fn is_drift(step: &Step, aim: &Aim, edit: &Edit, from_stored: Option<&[Edit]>) -
         }
         _ => false,
     }
+}
+
+/// The object is gone because the time that it was made to last has run out, as a token's or a rotation's does.
+fn has_expired(estate: &Estate, id: Id, step: &Step) -> bool {
+    let planned = estate.time(id.workspace, step.run).map(|time| time.timestamp());
+    let has_passed = |end: i64| planned.is_none_or(|planned| end <= planned);
+    let is_renewed_end = |(name, end): &(Name, Value)| {
+        looks::names_an_expiry(name)
+            && end.text().and_then(moment).is_some_and(has_passed)
+            && step.wanted.get(name) != end
+    };
+    step.action == Action::Create && step.stored.entries().iter().any(is_renewed_end)
 }
 
 fn asked_the_same(estate: &Estate, id: Id, previous: &Step, step: &Step, aim: &Aim, earlier: Option<&Attempt>) -> bool {

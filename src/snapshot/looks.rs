@@ -46,6 +46,11 @@ pub fn is_host(text: &str) -> bool {
     HOST.is_match(text)
 }
 
+/// Whether an attribute's name says that it holds the time at which its object ends.
+pub fn names_an_expiry(name: &str) -> bool {
+    ["expir", "rotat", "not_after", "valid_until", "end_date", "end_time"].iter().any(|word| name.contains(word))
+}
+
 /// The name at the end of a path or ARN, in the form in which names are compared.
 pub fn last_segment(text: &str) -> String {
     let name = text.trim_end_matches(['/', '.']);
