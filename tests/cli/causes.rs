@@ -172,16 +172,19 @@ fn a_literal_is_advised_only_in_place_of_a_literal() {
 
 #[test]
 fn an_object_that_expires_on_schedule_has_no_outside_writer() {
-    let alarms = |year: u32| {
-        let token = |day: u32| json!({"id": format!("t-{day}"), "expires_at": format!("{year}-01-0{day}T00:00:00Z")});
+    let alarms = |name: &str, year: u32| {
+        let token = |day: u32| json!({"id": format!("t-{day}"), name: format!("{year}-01-0{day}T00:00:00Z")});
         let gone = |day| {
             Plan::new()
                 .revert(THING, Json::Null, token(day))
-                .with("/change/after_unknown", json!({"id": true, "expires_at": true}))
+                .with("/change/after_unknown", json!({"id": true, name: true}))
         };
         let kept = |day| Plan::new().keep(THING, token(day));
         Folder::of([kept(2), gone(2), kept(4), gone(4), kept(6), gone(6)]).analyze("").alarms()
     };
-    assert!(alarms(2026).is_empty());
-    assert_eq!(alarms(2027), ["recurring-drift external-writer confirmed active acme_thing.a"]);
+    assert!(alarms("expires_at", 2026).is_empty());
+    assert!(alarms("next_rotation_time", 2026).is_empty());
+    for (name, year) in [("expires_at", 2027), ("rotated_at", 2026), ("last_rotation_time", 2026)] {
+        assert_eq!(alarms(name, year), ["recurring-drift external-writer confirmed active acme_thing.a"], "{name}");
+    }
 }
