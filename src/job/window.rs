@@ -63,6 +63,7 @@ fn evidence(old: Vec<Stored>, addresses: &[&str]) -> Vec<Stored> {
                 plan.changes.retain(|change| addresses.contains(&change.address.as_str()));
                 plan.drift.retain(|change| addresses.contains(&change.address.as_str()));
                 plan.prior.retain(|resource| addresses.contains(&resource.address.as_str()));
+                plan.outputs.clear();
                 plan.context.partial = true;
                 runs.push((plan.changes.iter().any(|change| change.action != Action::NoOp), Vec::new()));
                 stored.entry.kind = Kind::Evidence;

@@ -8,8 +8,8 @@ use serde_json::value::RawValue;
 use super::document::Document;
 use super::fault::Fault;
 use super::pool::Pool;
-use super::{configuration, state};
-use crate::snapshot::{Action, Address, Change, Name, Plan, PlanContext, Reason, Value};
+use super::{configuration, is_secret_name, state};
+use crate::snapshot::{Action, Address, Change, Name, Plan, PlanContext, Reason, Resource, Value};
 
 #[derive(Deserialize)]
 struct Entry<'a> {
@@ -54,11 +54,13 @@ pub fn parse(document: Document, pool: &Pool) -> Result<Plan, Fault> {
         pool.marks().variable(name, value);
         variables.insert(name.to_string(), pool.key.seal(&value.to_string()));
     }
+    let mut outputs = Vec::new();
     for (name, output) in document.output_changes.unwrap_or_default().entries() {
         let sensitive = !output.get("before_sensitive").is_blank() || !output.get("after_sensitive").is_blank();
         for side in ["before", "after"] {
             pool.marks().named(name, output.get(side), sensitive);
         }
+        outputs.extend(output_change(name, output, sensitive, pool));
     }
     let relevant = document.relevant_attributes.unwrap_or_default();
     let relevant = relevant.elements().iter().filter_map(|entry| {
@@ -69,20 +71,56 @@ pub fn parse(document: Document, pool: &Pool) -> Result<Plan, Fault> {
     relevant.sort();
 
     let is_old = document.format_version.as_ref().and_then(Value::text) == Some("0.1");
+    let (changes, drift) = (changes(&document.resource_changes)?, changes(&document.resource_drift)?);
+    let prior =
+        state::parse_shown(document.prior_state.and_then(|prior| prior.values), document.entries, pool)?.resources;
+    let is_complete = document.complete.unwrap_or_else(|| covers_the_state(&changes, &prior));
     Ok(Plan {
-        changes: changes(&document.resource_changes)?,
-        drift: changes(&document.resource_drift)?,
-        prior: state::parse_shown(document.prior_state.and_then(|prior| prior.values), document.entries, pool)?
-            .resources,
+        changes,
+        drift,
+        outputs,
+        prior,
         context: PlanContext {
             version: document.terraform_version.as_ref().and_then(Value::text).map(str::to_owned),
             reports_drift: !is_old || document.resource_drift.is_some(),
-            partial: document.errored == Some(true) || document.complete == Some(false),
+            partial: document.errored == Some(true) || !is_complete,
+            unrefreshed: false,
+            follows_apply: false,
             variables,
             configuration,
             relevant,
         },
     })
+}
+
+/// OpenTofu and older Terraform do not mark a targeted plan, but a whole one has an entry for all that is in the state.
+fn covers_the_state(changes: &[Arc<Change>], prior: &[Arc<Resource>]) -> bool {
+    let planned = changes.iter().filter(|change| change.address.managed && change.action != Action::Create);
+    planned.count() >= prior.iter().filter(|resource| resource.address.managed).count()
+}
+
+fn output_change(name: &str, output: &Value, is_marked: bool, pool: &Pool) -> Option<Arc<Change>> {
+    let words = output.get("actions").elements().iter().filter_map(|word| word.text().map(str::to_owned));
+    let action = action(&words.collect::<Vec<_>>());
+    // Old plans do not say which outputs are sensitive, and the oldest list every output as new.
+    if action == Action::NoOp || output.get("after_sensitive").is_null() {
+        return None;
+    }
+    let address = Address::parse(Address::output(name).as_str())?;
+    let object = |value: Value| Value::map([(Name::from("value"), value)]);
+    let sensitive = pool.marks().mask(&address, &object(Value::Bool(is_marked || is_secret_name(name))));
+    let side = |value: Value, absent_in: Action| if action == absent_in { Value::Null } else { object(value) };
+    Some(Arc::new(Change {
+        address: Arc::new(address),
+        moved_from: None,
+        action,
+        reason: Reason::None,
+        deposed: false,
+        before: side(output.get("before").clone(), Action::Create),
+        after: side(with_unknown(output.get("after"), output.get("after_unknown")), Action::Delete),
+        forcing: Vec::new(),
+        sensitive,
+    }))
 }
 
 fn parse_change(text: &str, pool: &Pool) -> Result<Arc<Change>, Fault> {

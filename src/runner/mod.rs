@@ -135,6 +135,7 @@ impl Session<'_> {
         // Old versions write no time, and OpenTofu does not mark a targeted plan.
         snapshot.time.get_or_insert_with(chrono::Utc::now);
         if let Content::Plan(plan) = &mut snapshot.content {
+            plan.context.unrefreshed = self.runner.arguments.iter().any(|each| each == "-refresh=false");
             plan.context.partial |= self
                 .runner
                 .flags()

@@ -3,6 +3,8 @@
 use std::fmt::{self, Write};
 use std::hash::{Hash, Hasher};
 
+const OUTPUT: &str = "output";
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
 pub enum Key {
     Index(u64),
@@ -48,10 +50,18 @@ impl Address {
         Self { text, block, modules, managed, kind: kind.to_owned(), key }
     }
 
+    /// A root module's output, which is not managed.
+    pub fn output(name: &str) -> Self {
+        Self { managed: false, ..Self::new(Vec::new(), "managed", OUTPUT, name, None) }
+    }
+
     pub fn parse(text: &str) -> Option<Self> {
         let steps = split_traversal(text)?;
         let (modules, rest) = split_modules(&steps);
         let (mode, kind, name) = match rest {
+            [word, name] if word.name == OUTPUT && steps.len() == 2 && word.key.is_none() && name.key.is_none() => {
+                return Some(Self::output(&name.name));
+            }
             [kind, name] => ("managed", kind, name),
             [mode, kind, name] if mode.key.is_none() => (mode.name.as_str(), kind, name),
             _ => return None,

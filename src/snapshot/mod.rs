@@ -58,6 +58,8 @@ pub enum Content {
 pub struct Plan {
     pub changes: Vec<Arc<Change>>,
     pub drift: Vec<Arc<Change>>,
+    /// The root outputs that change, as `output.NAME`. Each side that exists is `{ value = ... }`.
+    pub outputs: Vec<Arc<Change>>,
     /// The state after refresh, which also holds the data sources read while planning.
     pub prior: Vec<Arc<Resource>>,
     pub context: PlanContext,
@@ -72,6 +74,10 @@ pub struct PlanContext {
     pub reports_drift: bool,
     /// Targeted or errored: it says nothing of what it omits.
     pub partial: bool,
+    /// Made with `-refresh=false`: its live values are only the stored ones. No file says so; only the runner knows.
+    pub unrefreshed: bool,
+    /// Made right after an apply, whether or not the plan that was applied is known.
+    pub follows_apply: bool,
     /// Always sealed: a variable carries no mark that says whether it is a secret.
     pub variables: BTreeMap<String, Sealed>,
     pub configuration: Option<Arc<configuration::Module>>,

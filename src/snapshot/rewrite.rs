@@ -56,7 +56,7 @@ impl Rewriter {
     /// `change` gets each object's value with the address of its block.
     pub fn rewrite(&mut self, snapshot: &mut Snapshot, mut change: impl FnMut(&str, &Value) -> Option<Value>) {
         let (changes, resources) = match &mut snapshot.content {
-            Content::Plan(plan) => (vec![&mut plan.changes, &mut plan.drift], &mut plan.prior),
+            Content::Plan(plan) => (vec![&mut plan.changes, &mut plan.drift, &mut plan.outputs], &mut plan.prior),
             Content::State(state) => (Vec::new(), &mut state.resources),
             Content::Log(_) | Content::Applied => return,
         };

@@ -40,6 +40,13 @@ pub enum Body<T> {
         variables: BTreeMap<String, String>,
         configuration: Option<T>,
         relevant: Vec<(String, Option<String>)>,
+        // These came later. Left out where they say nothing, they do not change a plan's digest.
+        #[serde(default = "Vec::new", skip_serializing_if = "Vec::is_empty")]
+        outputs: Vec<T>,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        unrefreshed: bool,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        follows_apply: bool,
     },
     State {
         resources: Vec<T>,
@@ -103,7 +110,7 @@ pub fn encode(content: &Content) -> serde_json::Result<Body<Box<RawValue>>> {
         })
     };
     Ok(match content {
-        Content::Plan(Plan { changes, drift, prior, context }) => Body::Plan {
+        Content::Plan(Plan { changes, drift, outputs, prior, context }) => Body::Plan {
             changes: changes.iter().map(change).collect::<Result<_, _>>()?,
             drift: drift.iter().map(change).collect::<Result<_, _>>()?,
             prior: prior.iter().map(resource).collect::<Result<_, _>>()?,
@@ -113,6 +120,9 @@ pub fn encode(content: &Content) -> serde_json::Result<Body<Box<RawValue>>> {
             variables: context.variables.iter().map(|(name, sealed)| (name.clone(), encode_sealed(sealed))).collect(),
             configuration: context.configuration.as_ref().map(to_raw_value).transpose()?,
             relevant: context.relevant.clone(),
+            outputs: outputs.iter().map(change).collect::<Result<_, _>>()?,
+            unrefreshed: context.unrefreshed,
+            follows_apply: context.follows_apply,
         },
         Content::State(state) => Body::State {
             resources: state.resources.iter().map(resource).collect::<Result<_, _>>()?,
@@ -196,6 +206,9 @@ impl Decoder {
                 variables,
                 configuration,
                 relevant,
+                outputs,
+                unrefreshed,
+                follows_apply,
             } => {
                 let variables = variables
                     .into_iter()
@@ -205,10 +218,20 @@ impl Decoder {
                 let configuration = configuration
                     .map(|raw| self.configurations.get_or_parse(raw, || serde_json::from_str(raw.get())))
                     .transpose()?;
-                let context = PlanContext { version, reports_drift, partial, variables, configuration, relevant };
+                let context = PlanContext {
+                    version,
+                    reports_drift,
+                    partial,
+                    unrefreshed,
+                    follows_apply,
+                    variables,
+                    configuration,
+                    relevant,
+                };
                 Content::Plan(Plan {
                     changes: changes(planned)?,
                     drift: changes(drift)?,
+                    outputs: changes(outputs)?,
                     prior: resources(prior)?,
                     context,
                 })
