@@ -1,5 +1,3 @@
-use std::io::Write;
-
 use super::input::Input;
 use super::{Exit, Outcome, output};
 use crate::diagnosis::finding::{Finding, Status};
@@ -60,7 +58,7 @@ impl Fix {
         }
         outcomes.iter().for_each(|outcome| describe(&mut page, outcome, report.workspaces.len() > 1));
         list_steps(&mut page, &outcomes, report.workspaces.len() > 1);
-        let _ = anstream::stderr().write_all(page.0.as_bytes());
+        output::print_aside(&page.0);
         Ok(Exit::Clean)
     }
 

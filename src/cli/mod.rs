@@ -91,13 +91,14 @@ pub fn main() -> ExitCode {
         Ok(Command::Completions { shell }) => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Command::command(), "tfflap", &mut script);
-            output::print(&String::from_utf8_lossy(&script)).map(|()| Exit::Clean)
+            output::print_exactly(&String::from_utf8_lossy(&script)).map(|()| Exit::Clean)
         }
         // clap's own status for a usage error is 2, which would read as a finding.
-        Err(usage) => {
-            let _ = usage.print();
-            Ok(if usage.use_stderr() { Exit::Error } else { Exit::Clean })
+        Err(usage) if usage.use_stderr() => {
+            output::print_aside(&usage.render().ansi().to_string());
+            Ok(Exit::Error)
         }
+        Err(help) => output::print(&help.render().ansi().to_string()).map(|()| Exit::Clean),
     };
     let exit = outcome.unwrap_or_else(|message| {
         output::complain(&[message], &[]);

@@ -1,9 +1,9 @@
-//! Where reports and messages go.
+//! Where reports and messages go. Nothing else writes to standard output or error, where a CI runner reads commands.
 
 use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
 
-use crate::report::{Format, Report, inert};
+use crate::report::{Escape, Format, Report, inert, without_commands};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Output")]
@@ -55,20 +55,35 @@ impl Destinations {
         let write = |(format, path): &(Format, Option<PathBuf>)| match path {
             // The errors say it all.
             None if report.workspaces.is_empty() && report.coverage.is_none() && *format == Format::Text => Ok(()),
-            None => print(&report.render(*format)),
-            Some(path) => std::fs::write(path, anstream::adapter::strip_str(&report.render(*format)).to_string())
+            None => print(&render(report, *format)),
+            Some(path) => std::fs::write(path, anstream::adapter::strip_str(&render(report, *format)).to_string())
                 .map_err(|error| format!("{}: cannot be written: {error}", path.display())),
         };
         self.0.iter().map(write).fold(Ok(()), Result::and)
     }
 }
 
-/// Colour is stripped unless the output is a terminal that wants it. A closed pipe is no error.
-pub fn print(text: &str) -> Result<(), String> {
-    write_out(anstream::stdout().lock(), text)
+/// A file is escaped too, as a later step may print it.
+fn render(report: &Report, format: Format) -> String {
+    let escape = match format {
+        Format::Text | Format::Markdown => Escape::Backslash,
+        Format::Junit | Format::Html => Escape::Entity,
+        Format::Json | Format::Sarif => return report.render(format),
+    };
+    without_commands(&report.render(format), escape).into_owned()
 }
 
-/// For a patch, of which every byte counts.
+/// Colour is stripped unless the output is a terminal that wants it. A closed pipe is no error.
+pub fn print(text: &str) -> Result<(), String> {
+    write_out(anstream::stdout().lock(), &without_commands(text, Escape::Backslash))
+}
+
+/// To standard error, of whose failure nobody could be told.
+pub fn print_aside(text: &str) {
+    let _ = anstream::stderr().write_all(without_commands(text, Escape::Backslash).as_bytes());
+}
+
+/// For a patch or a script, of which every byte counts.
 pub fn print_exactly(text: &str) -> Result<(), String> {
     write_out(std::io::stdout().lock(), text)
 }
@@ -87,6 +102,6 @@ pub fn complain(errors: &[String], warnings: &[String]) {
         errors.iter().map(|message| ("error", message)).chain(warnings.iter().map(|message| ("warning", message)));
     for (level, message) in messages {
         let lines: Vec<_> = message.lines().map(inert).collect();
-        let _ = writeln!(std::io::stderr(), "{level}: {}", lines.join("\n  | "));
+        print_aside(&format!("{level}: {}\n", lines.join("\n  | ")));
     }
 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use hcl_edit::structure::Block;
 
 use super::site::span;
+use crate::report::{Escape, without_commands};
 use crate::snapshot::Value;
 
 pub fn line_start(text: &str, at: usize) -> usize {
@@ -23,7 +24,8 @@ pub fn indent(text: &str, at: usize) -> &str {
 }
 
 pub fn quoted(text: &str) -> String {
-    hcl_edit::expr::Expression::from(text).to_string()
+    // A patch may be printed in a CI log.
+    without_commands(&hcl_edit::expr::Expression::from(text).to_string(), Escape::Unicode).into_owned()
 }
 
 /// A string, number, flag or list of them as HCL.

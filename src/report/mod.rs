@@ -19,7 +19,7 @@ use serde::Serialize;
 use crate::diagnosis::Workspace;
 use crate::diagnosis::finding::Finding;
 
-pub use text::inert;
+pub use text::{Escape, inert, without_commands};
 
 /// What tfflap found in the workspaces that it was given.
 #[derive(Serialize, JsonSchema)]

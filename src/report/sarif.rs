@@ -1,4 +1,4 @@
-//! SARIF 2.1.0. A rule is a verdict, and a fingerprint is a finding's id.
+//! SARIF 2.1.0. Code scanning knows an alert by its rule, file and fingerprint, so none of them follows the verdict.
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value as Json, json};
@@ -6,7 +6,10 @@ use serde_json::{Value as Json, json};
 use super::{Report, inert};
 use crate::diagnosis::finding::{Finding, Location, Novelty, Status, Verdict};
 
-const RULES: [(Verdict, &str); 7] = [
+/// There is one rule, since even the cause of a finding can change as runs are added.
+const RULE: &str = "tfflap/unsettled";
+
+const VERDICTS: [(Verdict, &str); 7] = [
     (Verdict::Clobbered, "An apply removed what another resource declares, and no plan will restore it."),
     (Verdict::FlipFlop, "Applies undo each other."),
     (Verdict::Perpetual, "A change is back after every apply."),
@@ -17,15 +20,15 @@ const RULES: [(Verdict, &str); 7] = [
 ];
 
 pub fn render(report: &Report) -> String {
-    let rule = |(verdict, meaning): (Verdict, &str)| {
-        json!({
-            "id": format!("tfflap/{verdict}"),
-            "shortDescription": {"text": meaning},
-            "fullDescription": {"text": meaning},
-            "help": {"text": "Run `tfflap explain FINDING-ID` on the same input for the whole story."},
-            "defaultConfiguration": {"level": if verdict.is_alarm() { "error" } else { "note" }},
-        })
-    };
+    let meanings = VERDICTS.map(|(verdict, meaning)| format!("{verdict}: {meaning}")).join(" ");
+    let rule = json!({
+        "id": RULE,
+        "deprecatedIds": VERDICTS.map(|(verdict, _)| format!("tfflap/{verdict}")),
+        "shortDescription": {"text": "A Terraform diff that does not settle"},
+        "fullDescription": {"text": format!("Each result starts with its verdict. {meanings}")},
+        "help": {"text": "Run `tfflap explain FINDING-ID` on the same input for the whole story."},
+        "defaultConfiguration": {"level": "error"},
+    });
     let messages =
         report.errors.iter().map(|text| ("error", text)).chain(report.warnings.iter().map(|text| ("warning", text)));
     let notifications: Vec<_> =
@@ -40,7 +43,7 @@ pub fn render(report: &Report) -> String {
         "$schema": "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json",
         "version": "2.1.0",
         "runs": [{
-            "tool": {"driver": {"name": "tfflap", "version": env!("CARGO_PKG_VERSION"), "rules": RULES.map(rule)}},
+            "tool": {"driver": {"name": "tfflap", "version": env!("CARGO_PKG_VERSION"), "rules": [rule]}},
             "invocations": [{"executionSuccessful": report.errors.is_empty(), "toolExecutionNotifications": notifications}],
             "results": results,
             "properties": {"standing": report.standing()},
@@ -71,13 +74,14 @@ fn result(report: &Report, finding: &Finding) -> Json {
         .chain(&finding.fix.warning)
         .map(String::as_str);
     let mut result = json!({
-        "ruleId": format!("tfflap/{}", finding.verdict),
+        "ruleId": RULE,
         "level": if finding.needs_action() { "error" } else if finding.verdict.is_alarm() { "warning" } else { "note" },
-        "message": message(&text.collect::<Vec<_>>().join(" ")),
+        "message": message(&format!("{}: {}", finding.verdict, text.collect::<Vec<_>>().join(" "))),
         "locations": [{"physicalLocation": primary, "logicalLocations": logical}],
         "relatedLocations": related,
-        "partialFingerprints": {"tfflapFindingId/v1": finding.id},
-        "properties": {"cause": finding.cause, "confidence": finding.confidence},
+        // GitHub reads only the second, and would otherwise make it from the text at the location.
+        "partialFingerprints": {"tfflapFindingId/v1": finding.id, "primaryLocationLineHash": format!("{}:1", finding.id)},
+        "properties": {"verdict": finding.verdict, "cause": finding.cause, "confidence": finding.confidence},
     });
     if let Some(novelty) = finding.baseline {
         result["baselineState"] = json!(if novelty == Novelty::New { "new" } else { "unchanged" });
