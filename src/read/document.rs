@@ -9,8 +9,9 @@ use serde_json::value::RawValue;
 use super::entries::{Entry, Successors};
 use super::fault::Fault;
 use super::pool::Pool;
+use super::text::{MOST_VALUES_IN_A_PART, limit_values};
 use super::{log, plan, state};
-use crate::snapshot::{Content, Snapshot, Value};
+use crate::snapshot::{Address, Content, Snapshot, Value};
 
 /// The top-level fields of every kind of document. A list of entries has their positions.
 #[derive(Deserialize)]
@@ -74,6 +75,12 @@ pub fn parse(text: &str, label: &str, pool: &Pool, successors: &mut Successors) 
             Err(error) if error.is_eof() || is_ours() => return Err(error.into()),
             Err(_) => break,
         };
+        let mut parts = split.entries.iter().map(|entry| entry.text).chain([&*split.outline]);
+        match parts.try_for_each(|part| limit_values(part, MOST_VALUES_IN_A_PART)) {
+            Err(fault) if is_ours() => return Err(fault),
+            Err(_) => break,
+            Ok(()) => {}
+        }
         let document = match serde_json::from_str(&split.outline) {
             Ok(document) => Document { entries: &split.entries, ..document },
             Err(error) if is_ours() => return Err(error.into()),
@@ -81,7 +88,7 @@ pub fn parse(text: &str, label: &str, pool: &Pool, successors: &mut Successors) 
         };
         rest = split.rest;
         if document.level.is_some() {
-            let (log, after) = log::parse(start, label)?;
+            let (log, after) = log::parse(text, start, label)?;
             snapshots.extend(log);
             rest = after;
         } else {
@@ -147,7 +154,29 @@ fn recognise(document: Document, text: &str, label: &str, pool: &Pool) -> Result
     } else {
         return Ok(None);
     };
+    if let Some(address) = repeated_address(&content) {
+        pool.warn(format!(
+            "{label}: has more than one entry for {address}, and only the last counts. Terraform writes one, so the \
+             file was edited or merged. Make it again, and give each workspace a file of its own"
+        ));
+    }
     Ok(Some(Snapshot { label: label.to_owned(), time, content, recorded: None }))
+}
+
+/// Deposed objects rightly share the address of the current one.
+fn repeated_address(content: &Content) -> Option<&str> {
+    fn first<'a>(entries: impl ExactSizeIterator<Item = (&'a Address, bool)>) -> Option<&'a str> {
+        let mut seen = foldhash::HashSet::with_capacity_and_hasher(entries.len(), Default::default());
+        entries.filter(|(_, deposed)| !deposed).map(|(address, _)| address.as_str()).find(|each| !seen.insert(*each))
+    }
+    let (changes, drift, resources) = match content {
+        Content::Plan(plan) => (&plan.changes[..], &plan.drift[..], &plan.prior),
+        Content::State(state) => (&[][..], &[][..], &state.resources),
+        Content::Log(_) | Content::Applied => return None,
+    };
+    ([changes, drift].into_iter())
+        .find_map(|changes| first(changes.iter().map(|each| (&*each.address, each.deposed))))
+        .or_else(|| first(resources.iter().map(|each| (&*each.address, each.deposed))))
 }
 
 /// The text from the first line that opens a JSON object.

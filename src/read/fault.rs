@@ -30,6 +30,18 @@ pub enum Fault {
     #[error("is larger than {} GiB (after decompression), which is past the limit. Give each run a file, \
          and remove any indentation with `jq -c . FILE`", super::text::MOST_BYTES >> 30)]
     TooLarge,
+    #[error(
+        "holds more than {} million values, or more than {} million in one resource or outside all resources, which is \
+         past the limit. Give each run a file, or split the workspace",
+        super::text::MOST_VALUES / 1_000_000,
+        super::text::MOST_VALUES_IN_A_PART / 1_000_000
+    )]
+    TooManyValues,
+    #[error(
+        "is an apply log whose line {0} is broken, so what that line said of a resource is lost. Copy the log again, \
+         or delete the line. Keep other output out of it: `terraform apply -json plan.bin > apply.jsonl`"
+    )]
+    BrokenLine(usize),
     #[error("is a binary plan. Convert it with `terraform show -json FILE > plan.json`")]
     BinaryPlan,
     #[error(

@@ -3,6 +3,7 @@
 use serde::Deserialize;
 
 use super::fault::{Fault, is_too_deep};
+use super::text::{MOST_VALUES_IN_A_PART, limit_values};
 use crate::snapshot::{Address, ApplyLog, Content, Outcome, Snapshot, Value};
 
 #[derive(Deserialize)]
@@ -21,21 +22,30 @@ struct Line {
     changes: Value,
 }
 
-/// Reads one log from the start of `text`, and returns what follows it. Other commands' logs give no snapshot.
-pub fn parse<'a>(text: &'a str, label: &str) -> Result<(Option<Snapshot>, &'a str), Fault> {
+/// Reads one log from the start of `text`, which is the end of `file`, and returns what follows it. Other commands' logs give no snapshot.
+pub fn parse<'a>(file: &str, text: &'a str, label: &str) -> Result<(Option<Snapshot>, &'a str), Fault> {
     let mut log = ApplyLog::default();
     let (mut time, mut started, mut planned, mut applied) = (None, false, false, false);
     let (mut of_another_command, mut rest) = (false, text);
     while !rest.is_empty() {
+        rest = rest.trim_start();
+        let (raw, after) = rest.split_once('\n').unwrap_or((rest, ""));
+        let is_of_the_log = looks_like_a_log_line(raw.trim_end());
+        if is_of_the_log {
+            limit_values(raw, MOST_VALUES_IN_A_PART)?;
+        }
         let mut stream = serde_json::Deserializer::from_str(rest).into_iter::<Line>();
         let line = match stream.next() {
             Some(Ok(line)) => line,
             Some(Err(error)) if error.is_eof() || is_too_deep(&error) => return Err(error.into()),
-            Some(Err(error)) if error.is_data() && rest.trim_start().starts_with('{') && rest.len() < text.len() => {
+            Some(Err(_)) if is_of_the_log => {
+                return Err(Fault::BrokenLine(file[..file.len() - rest.len()].matches('\n').count() + 1));
+            }
+            Some(Err(error)) if error.is_data() && rest.starts_with('{') && rest.len() < text.len() => {
                 break;
             }
             _ => {
-                rest = rest.trim_start().split_once('\n').map_or("", |(_, after)| after);
+                rest = after;
                 continue;
             }
         };
@@ -62,6 +72,14 @@ pub fn parse<'a>(text: &'a str, label: &str) -> Result<(Option<Snapshot>, &'a st
     }
     let snapshot = Snapshot { label: label.to_owned(), time, content: Content::Log(log), recorded: None };
     Ok((((started && !of_another_command) || applied).then_some(snapshot), rest))
+}
+
+/// By its start or by its end, as either may be what is left. Terraform sorts the fields, so `type` is near the end.
+fn looks_like_a_log_line(line: &str) -> bool {
+    let last_field = line.strip_suffix("\"}").and_then(|line| line.rsplit_once("\"type\":\"")).map(|(_, kind)| kind);
+    let is_start = line.starts_with("{\"@") || line == "{\"";
+    is_start
+        || last_field.is_some_and(|kind| kind.starts_with("apply_") || ["diagnostic", "change_summary"].contains(&kind))
 }
 
 fn outcome(line: &Line) -> Option<(Address, Outcome)> {

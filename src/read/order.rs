@@ -2,12 +2,24 @@
 
 use std::path::is_separator;
 
+use chrono::{TimeDelta, Utc};
+
 use super::Recording;
 use crate::snapshot::{Content, Snapshot};
 
 pub fn arrange(recording: &mut Recording, errors: &mut Vec<String>, warnings: &mut Vec<String>) {
     let snapshots = &mut recording.snapshots;
     keep_one_lineage(snapshots, errors);
+    let tomorrow = Utc::now() + TimeDelta::days(1);
+    if let Some(snapshot) = snapshots.iter().find(|snapshot| snapshot.time > Some(tomorrow))
+        && snapshots.iter().any(|snapshot| snapshot.time.is_some_and(|time| time <= tomorrow))
+    {
+        warnings.push(format!(
+            "{}: is dated in the future, so the order of workspace {} is in doubt. Check the clock of the machine \
+             that made it",
+            snapshot.label, recording.name
+        ));
+    }
     let names = Names::of(snapshots);
     drop_stray_copies(snapshots, names);
     group_by_number(snapshots, names);

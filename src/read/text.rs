@@ -8,6 +8,19 @@ use std::path::Path;
 use super::fault::Fault;
 
 pub const MOST_BYTES: u64 = 1 << 30;
+/// A value takes up to 50 times as much memory as its text, so the size of a file says too little.
+pub const MOST_VALUES: usize = 32_000_000;
+pub const MOST_VALUES_IN_A_PART: usize = 4_000_000;
+
+/// Counts the signs that a value can follow. Those in strings count too, as JSON in a string is also parsed.
+pub fn limit_values(json: &str, most: usize) -> Result<(), Fault> {
+    // Summed in bytes, which the compiler does many at a time.
+    let count = |part: &[u8]| part.iter().map(|byte| u8::from(matches!(byte, b',' | b'[' | b'{'))).sum::<u8>();
+    if json.len() > most && json.as_bytes().chunks(128).map(|part| usize::from(count(part))).sum::<usize>() > most {
+        return Err(Fault::TooManyValues);
+    }
+    Ok(())
+}
 
 /// Reads a file, or standard input, into `buffer`, which the caller reuses from file to file.
 pub fn load<'a>(path: Option<&Path>, buffer: &'a mut Vec<u8>) -> Result<Cow<'a, str>, Fault> {
@@ -21,7 +34,9 @@ pub fn load<'a>(path: Option<&Path>, buffer: &'a mut Vec<u8>) -> Result<Cow<'a, 
         let compressed = std::mem::take(buffer);
         decompressor(&compressed)?.into_iter().try_for_each(|plain| fill(buffer, size, plain))?;
     }
-    Ok(encoding_rs::UTF_8.decode(buffer).0)
+    let text = encoding_rs::UTF_8.decode(buffer).0;
+    limit_values(&text, MOST_VALUES)?;
+    Ok(text)
 }
 
 fn decompressor(bytes: &[u8]) -> io::Result<Option<Box<dyn Read + '_>>> {

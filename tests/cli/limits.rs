@@ -61,6 +61,22 @@ fn a_file_that_does_not_fit_in_memory_is_named() {
 }
 
 #[test]
+fn a_small_file_with_too_many_values_is_refused() {
+    let million = zstd::encode_all("0,".repeat(1_000_000).as_bytes(), 1).unwrap();
+    let entry = r#"{"format_version":"1.2","resource_changes":[{"address":"t.n","change":{"actions":[],"after":["#;
+    for (start, millions, end) in [
+        (entry, 33, "0]}}]}"),
+        (entry, 5, "0]}}]}"),
+        (r#"{"format_version":"1.2","variables":["#, 5, "0]}"),
+        ("{\"@level\":\"info\",\"type\":\"version\"}\n{\"@level\":\"info\",\"hook\":[", 5, "0]}"),
+    ] {
+        let [start, end] = [start, end].map(|text| zstd::encode_all(text.as_bytes(), 1).unwrap());
+        let ran = capped(Folder::new().write("plan", [start, million.repeat(millions), end].concat()), "analyze plan");
+        assert_says(&ran, 1, "plan: holds more than 32 million values, or more than 4 million in one resource");
+    }
+}
+
+#[test]
 fn json_past_the_nesting_limit_is_refused() {
     let change = |field: &str| json!({"resource_changes": [{"address": "t.n", "change": {"actions": [], field: "@"}}]});
     let plan = |field: &str| json!({"format_version": "1.2", "resource_changes": [], field: "@"});

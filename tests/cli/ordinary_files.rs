@@ -314,3 +314,34 @@ fn settings_and_source_from_windows_are_read() {
     assert_eq!(outcome(&folder.analyze("--config src")), clean);
     assert!(folder.run("record plans").code == 0 && folder.path("kept/runs").is_dir());
 }
+
+#[test]
+fn a_broken_line_of_an_apply_log_is_named_and_other_output_in_it_is_not() {
+    let log = recorded("02-2-apply.jsonl");
+    let (at, line) = log.lines().enumerate().find(|(_, line)| line.contains("\"apply_complete\"")).unwrap();
+    let (start, end) = line.split_at(line.len() / 2);
+    for broken in [start, end, &line.replace("@level", "@lever"), &format!("{start}Killed{line}")] {
+        assert_refused(log.replace(line, broken), &format!("line {} is broken", at + 1), "`terraform apply -json");
+    }
+    let noisy = log.replace(line, &format!("Acquiring the lock\n{{ 3 of 4 }}\n\n{line}"));
+    assert_as_clean(Folder::new().copy(FIGHT, "plans").write("plans/02-2-apply.jsonl", noisy));
+}
+
+#[test]
+fn a_second_entry_for_an_address_is_named_unless_it_is_deposed() {
+    let twice = Plan::new().keep("acme_thing.a", json!({"id": "a"})).change(
+        "acme_thing.a",
+        &["delete"],
+        json!({"id": "b"}),
+        Json::Null,
+    );
+    let block = |instances: Json| json!({"mode": "managed", "type": "acme_thing", "name": "a", "instances": instances});
+    let state = |second: Json| json!({"version": 4, "serial": 1, "resources": [block(json!([{"attributes": {"id": "a"}}, second]))]});
+    let complaint = |document: Json| Folder::new().write("file", document.to_string()).run("analyze file").err;
+    for document in [twice.0.clone(), state(json!({"attributes": {"id": "b"}}))] {
+        assert!(complaint(document).contains("file: has more than one entry for acme_thing.a"));
+    }
+    for document in [twice.with("/deposed", json!("00000001")).0, state(json!({"deposed": "00000001"}))] {
+        assert_eq!(complaint(document), "");
+    }
+}
