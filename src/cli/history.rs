@@ -47,16 +47,19 @@ impl History {
     pub(super) fn run(self) -> Outcome {
         let context = Context::open(self.store.as_deref(), Some(Access::Read), &[])?;
         let (shelves, mut errors) = (context.shelves(&self.workspace)?, Vec::new());
-        let loaded = if self.workspace.is_empty() {
-            vec![Vec::new(); shelves.len()]
-        } else {
-            context.store()?.load(&shelves, &mut errors)?
+        let is_by_name = !self.workspace.is_empty();
+        let to_load = |shelf: &Shelf| {
+            let entries = if is_by_name || shelf.may_need_placing() { shelf.entries.clone() } else { Vec::new() };
+            Shelf { workspace: shelf.workspace.clone(), entries }
         };
-        let listed: Vec<_> = shelves.iter().zip(&loaded).map(|(shelf, stored)| list(&context, shelf, stored)).collect();
+        let loaded = context.store()?.load(&shelves.iter().map(to_load).collect::<Vec<_>>(), &mut errors)?;
+        let listed: Vec<_> = (shelves.iter().zip(&loaded))
+            .map(|(shelf, stored)| list(&context, &shelf.placed(stored), if is_by_name { stored } else { &[] }))
+            .collect();
         output::complain(&errors, &[]);
         output::print(&match self.format {
             TextOrJson::Json => report::json(&serde_json::json!({"schema_version": 1, "workspaces": listed})),
-            TextOrJson::Text => table(&listed, !self.workspace.is_empty()),
+            TextOrJson::Text => table(&listed, is_by_name),
         })?;
         Ok(Exit::of(&errors, false))
     }
@@ -67,9 +70,9 @@ fn list(context: &Context, shelf: &Shelf, stored: &[Stored]) -> Listed {
     let run = |(start, end): (&usize, &usize)| {
         let first = &shelf.entries[*start];
         let recorded = stored
-            .binary_search_by_key(&first, |stored| &stored.entry)
-            .ok()
-            .and_then(|at| stored[at].snapshot.recorded.as_deref().cloned());
+            .iter()
+            .find(|stored| stored.entry == *first)
+            .and_then(|stored| stored.snapshot.recorded.as_deref().cloned());
         Run {
             time: first.time,
             holds: shelf.entries[*start..*end].iter().map(|entry| entry.kind.to_string()).collect(),

@@ -7,7 +7,7 @@ use chrono::{DateTime, NaiveDate, NaiveTime, Utc};
 use crate::catalog::Catalog;
 use crate::diagnosis::finding::Finding;
 use crate::job::ignore::{self, matches};
-use crate::job::window::{self, Window};
+use crate::job::window::Window;
 use crate::job::{Analysis, Gathered, Strand, coverage, repairs};
 use crate::project::Project;
 use crate::read::{self, DEFAULT_WORKSPACE};
@@ -217,8 +217,7 @@ impl Input {
         };
         let mut gathered = context.gather(&shelves)?;
         let window = Window { since: self.since, last: self.last.map(usize::from) };
-        let cuts: Vec<_> = shelves.iter().map(|shelf| shelf.entries[..window.cut(shelf)].last().cloned()).collect();
-        window::narrow(&mut gathered, &cuts, &context.catalog);
+        window.apply(&mut gathered, &shelves, &context.catalog);
         for (strand, mut given) in gathered.strands.iter_mut().zip(files.strands) {
             if strand.stored.is_empty() {
                 gathered.warnings.push(format!(

@@ -10,7 +10,7 @@ use crate::store::{Access, Kind, Shelf};
 /// Drop old runs from the store, but not the evidence of a clobbered finding
 #[derive(clap::Args)]
 #[command(after_help = "\
-With both limits, a run is dropped only if both would drop it. A workspace's latest run always stays.
+With both limits, a run is dropped only if both would drop it. A workspace's latest plan and latest run always stay.
 
 Examples:
   tfflap prune --older-than 90d
@@ -44,19 +44,21 @@ impl Prune {
         let store = context.store()?;
         let chosen = context.shelves(&self.workspace)?;
         // A clobbered finding can rest on another workspace too, so all are read.
-        let shelves = if self.all { chosen.clone() } else { store.shelves()? };
+        let mut shelves = if self.all { chosen.clone() } else { store.shelves()? };
         let cut = |shelf: &Shelf| {
             if chosen.iter().any(|other| other.workspace == shelf.workspace) { self.cut(shelf) } else { 0 }
         };
         let mut kept = vec![Vec::new(); shelves.len()];
         if !self.all {
             let mut gathered = context.gather(&shelves)?;
-            output::complain(&[], &gathered.errors);
-            kept = window::narrow(
-                &mut gathered,
-                &shelves.iter().map(|shelf| shelf.entries[..cut(shelf)].last().cloned()).collect::<Vec<_>>(),
-                &context.catalog,
-            );
+            if !gathered.errors.is_empty() {
+                output::complain(&gathered.errors, &[]);
+                return Err("nothing was dropped, as a finding may rest on what cannot be read".to_owned());
+            }
+            shelves =
+                shelves.iter().zip(&gathered.strands).map(|(shelf, strand)| shelf.placed(&strand.stored)).collect();
+            let cuts: Vec<_> = shelves.iter().map(|shelf| shelf.entries[..cut(shelf)].to_vec()).collect();
+            kept = window::narrow(&mut gathered, &cuts, &context.catalog);
         }
         let mut dropped = 0;
         for (shelf, evidence) in shelves.iter().zip(&kept) {
@@ -88,6 +90,9 @@ impl Prune {
 
     fn cut(&self, shelf: &Shelf) -> usize {
         let by_count = Window { last: Some(self.keep_last.unwrap_or(1).max(1)), since: None }.cut(shelf);
+        // States that follow the latest plan are runs too, and cannot stand in for it.
+        let by_count =
+            by_count.min(shelf.entries.iter().rposition(|entry| entry.kind == Kind::Plan).unwrap_or(by_count));
         let by_age = self.older_than.map_or(usize::MAX, |since| Window { since: Some(since), last: None }.cut(shelf));
         if self.all { shelf.entries.len() } else { by_count.min(by_age) }
     }

@@ -9,7 +9,7 @@ use crate::project::{Project, ci};
 use crate::read::{self, DEFAULT_WORKSPACE, Recording};
 use crate::report::inert;
 use crate::snapshot::{Content, Snapshot};
-use crate::store::{Access, Batch, Kind, Store};
+use crate::store::{Access, Batch, Kind, Store, check_time};
 
 /// Add plans, states and apply logs to the store, with their secrets sealed
 #[derive(clap::Args)]
@@ -46,7 +46,15 @@ impl Record {
         if self.paths.is_empty() {
             recordings.push(Recording { name: DEFAULT_WORKSPACE.to_owned(), snapshots: Vec::new() });
         }
-        for recording in recordings {
+        let now = Utc::now();
+        for mut recording in recordings {
+            let given = recording.snapshots.len();
+            recording
+                .snapshots
+                .retain(|snapshot| check_time(snapshot, now).map_err(|error| errors.push(error)).is_ok());
+            if given > 0 && recording.snapshots.is_empty() {
+                continue;
+            }
             match self.record(&project, &store, recording, &mut warnings) {
                 Ok(line) => output::print(&format!("{}\n", inert(&line)))?,
                 Err(error) => errors.push(error),
@@ -86,7 +94,7 @@ impl Record {
             snapshots.extend(note);
         }
         if self.applied && !has_plan {
-            snapshots.push(Snapshot { time: self.at, ..Snapshot::applied() });
+            snapshots.push(Snapshot { label: "the apply".to_owned(), time: self.at, ..Snapshot::applied() });
             if store.shelf(&workspace)?.last(Kind::Plan).is_none() {
                 warnings.push(format!(
                     "workspace {workspace} has no recorded plan that the apply could belong to. Check --workspace"

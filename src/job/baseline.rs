@@ -22,6 +22,8 @@ struct Note {
 pub struct Baseline {
     name: String,
     notes: BTreeMap<String, Note>,
+    /// Workspaces whose history could not be read whole.
+    damaged: BTreeSet<String>,
 }
 
 /// What has changed since the webhook was last told.
@@ -33,8 +35,10 @@ pub struct News {
 }
 
 impl Baseline {
+    /// To be called once the runs have been loaded.
     pub fn load(store: &Store, name: &str, errors: &mut Vec<String>) -> Result<Self, String> {
-        Ok(Self { name: name.to_owned(), notes: store.notes(&[FOLDER, name], errors)?.into_iter().collect() })
+        let notes = store.notes(&[FOLDER, name], errors)?.into_iter().collect();
+        Ok(Self { name: name.to_owned(), notes, damaged: store.damaged() })
     }
 
     pub fn exists(&self) -> bool {
@@ -45,12 +49,12 @@ impl Baseline {
     pub fn compare(&self, report: &mut Report, accept: bool) {
         let known: Vec<&Alarm> = self.notes.values().flat_map(|note| &note.known).collect();
         let ids: BTreeSet<&str> = known.iter().map(|alarm| &*alarm.id).collect();
-        let view = View::of(report);
+        let view = View::of(report, &self.damaged);
         let resolved: Vec<Alarm> = known.iter().copied().filter(|alarm| view.has_resolved(alarm)).cloned().collect();
         for finding in &mut report.findings {
             finding.baseline = match finding.needs_action() {
                 true => Some(if accept || ids.contains(&*finding.id) { Novelty::Ongoing } else { Novelty::New }),
-                false => ids.contains(&*finding.id).then_some(Novelty::Resolved),
+                false => resolved.iter().any(|alarm| alarm.id == finding.id).then_some(Novelty::Resolved),
             };
         }
         report.findings.sort_by_key(|finding| finding.baseline != Some(Novelty::New));
@@ -64,7 +68,7 @@ impl Baseline {
     }
 
     pub fn news(&self, report: &Report) -> News {
-        let view = View::of(report);
+        let view = View::of(report, &self.damaged);
         let announced: BTreeMap<&str, &Alarm> =
             self.notes.values().flat_map(|note| &note.announced).map(|alarm| (&*alarm.id, alarm)).collect();
         News {
@@ -80,7 +84,7 @@ impl Baseline {
     }
 
     pub fn advance(&self, store: &Store, report: &Report, was_announced: bool) -> Result<(), String> {
-        let view = View::of(report);
+        let view = View::of(report, &self.damaged);
         for workspace in view.workspaces.union(&view.unplanned) {
             let old = self.notes.get(workspace);
             let updated = |alarms: Option<&Vec<Alarm>>| -> Vec<Alarm> {
@@ -115,10 +119,11 @@ struct View {
     ignored: BTreeSet<String>,
     workspaces: BTreeSet<String>,
     unplanned: BTreeSet<String>,
+    damaged: BTreeSet<String>,
 }
 
 impl View {
-    fn of(report: &Report) -> Self {
+    fn of(report: &Report, damaged: &BTreeSet<String>) -> Self {
         let alarm = |finding: &Finding| {
             let mut workspaces: Vec<_> = finding.roots.iter().map(|root| root.workspace.clone()).collect();
             workspaces.dedup();
@@ -132,13 +137,14 @@ impl View {
             ignored: report.ignored.iter().map(|ignored| ignored.id.clone()).collect(),
             workspaces: report.workspaces.iter().map(|workspace| workspace.name.clone()).collect(),
             unplanned: unplanned.map(|each| each.workspace.clone()).collect(),
+            damaged: damaged.clone(),
         }
     }
 
-    /// An alarm that is ignored, or that involves a workspace out of view, is not known to be over.
+    /// An alarm that is ignored, or that involves a workspace out of view or damaged, is not known to be over.
     fn has_resolved(&self, alarm: &Alarm) -> bool {
         !self.active.contains(&alarm.id)
             && !self.ignored.contains(&alarm.id)
-            && alarm.workspaces.iter().all(|name| self.workspaces.contains(name))
+            && alarm.workspaces.iter().all(|name| self.workspaces.contains(name) && !self.damaged.contains(name))
     }
 }

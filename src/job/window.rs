@@ -1,5 +1,7 @@
 //! Cuts old runs off a history, and keeps of them what a `clobbered` finding rests on.
 
+use std::collections::BTreeSet;
+
 use chrono::{DateTime, Utc};
 
 use super::Gathered;
@@ -19,32 +21,36 @@ pub struct Window {
 }
 
 impl Window {
-    /// How many of the shelf's first entries fall outside.
+    /// How many of the shelf's first entries fall outside. The shelf is in the order of its history.
     pub fn cut(&self, shelf: &Shelf) -> usize {
         let starts = shelf.run_starts();
-        let too_old = starts
-            .iter()
-            .take_while(|start| self.since.is_some_and(|since| shelf.entries[**start].time < since))
-            .count();
+        // A run that was recorded late with no time of its own is as old as the runs that follow it.
+        let is_old = |start: &usize| self.since.is_some_and(|since| shelf.entries[*start].time < since);
+        let too_old = starts.iter().rposition(is_old).map_or(0, |at| at + 1);
         match too_old.max(starts.len().saturating_sub(self.last.unwrap_or(usize::MAX))) {
             0 => 0,
             runs => starts.get(runs).copied().unwrap_or(shelf.entries.len()),
         }
     }
+
+    /// Drops what falls outside from the strands that were loaded from these shelves.
+    pub fn apply(&self, gathered: &mut Gathered, shelves: &[Shelf], catalog: &Catalog) {
+        let placed = shelves.iter().zip(&gathered.strands).map(|(shelf, strand)| shelf.placed(&strand.stored));
+        let cuts: Vec<_> = placed.map(|shelf| shelf.entries[..self.cut(&shelf)].to_vec()).collect();
+        narrow(gathered, &cuts, catalog);
+    }
 }
 
-/// `cuts` has, for each strand, the last entry to drop. Returns, for each, the evidence that stays in their place.
-pub fn narrow(gathered: &mut Gathered, cuts: &[Option<Entry>], catalog: &Catalog) -> Vec<Vec<Stored>> {
+/// `cuts` has, for each strand, the entries to drop. Returns, for each, the evidence that stays in their place.
+pub fn narrow(gathered: &mut Gathered, cuts: &[Vec<Entry>], catalog: &Catalog) -> Vec<Vec<Stored>> {
     let findings =
-        if cuts.iter().any(Option::is_some) { gathered.clone().prepare(catalog).findings() } else { Vec::new() };
+        if cuts.iter().any(|cut| !cut.is_empty()) { gathered.clone().prepare(catalog).findings() } else { Vec::new() };
     let clobbered =
         findings.iter().filter(|finding| finding.verdict == Verdict::Clobbered && finding.status == Status::Active);
     let roots: Vec<_> = clobbered.flat_map(|finding| &finding.roots).collect();
-    let narrow_one = |(strand, cut): (&mut super::Strand, &Option<Entry>)| {
-        let old: Vec<_> = strand
-            .stored
-            .drain(..strand.stored.partition_point(|stored| Some(&stored.entry) <= cut.as_ref()))
-            .collect();
+    let narrow_one = |(strand, cut): (&mut super::Strand, &Vec<Entry>)| {
+        let cut: BTreeSet<_> = cut.iter().collect();
+        let old: Vec<_> = strand.stored.extract_if(.., |stored| cut.contains(&stored.entry)).collect();
         let addresses: Vec<&str> =
             roots.iter().filter(|root| root.workspace == strand.name).map(|root| &*root.address).collect();
         let kept = evidence(old, &addresses);

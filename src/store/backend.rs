@@ -7,11 +7,13 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use object_store::aws::AmazonS3Builder;
 use object_store::local::LocalFileSystem;
 use object_store::path::Path;
-use object_store::{Error, ObjectStore, ObjectStoreExt, PutMode, RetryConfig};
+use object_store::{Error, ObjectStore, ObjectStoreExt, PutMode, PutPayload, RetryConfig};
 
 use super::Access;
 
 const AT_ONCE: usize = 16;
+/// The pause before each try of a write that collides with another.
+const PAUSES_IN_MILLISECONDS: [u64; 6] = [0, 50, 100, 200, 400, 800];
 
 pub struct Backend {
     location: String,
@@ -24,12 +26,16 @@ pub struct Backend {
 
 impl Backend {
     pub fn open(location: &str, access: Access) -> Result<Self, String> {
+        let (location, region) = match location.split_once("?region=") {
+            Some((url, region)) if url.starts_with("s3://") => (url, Some(region)),
+            _ => (location, None),
+        };
         let failed = |error: &dyn std::fmt::Display| format!("{location}: the store cannot be opened: {error}");
         let (objects, prefix, directory): (Box<dyn ObjectStore>, _, _) = match location.split_once("://") {
             Some(("s3", rest)) => {
                 let (bucket, prefix) = rest.split_once('/').unwrap_or((rest, ""));
                 let prefix = prefix.split('/').filter(|part| !part.is_empty()).map(|part| format!("{part}/")).collect();
-                (Box::new(s3(bucket)?.build().map_err(|error| failed(&error))?), prefix, None)
+                (Box::new(s3(bucket, region)?.build().map_err(|error| failed(&error))?), prefix, None)
             }
             Some(_) => return Err(failed(&"only a directory or an s3:// URL can be a store")),
             None => {
@@ -90,6 +96,10 @@ impl Backend {
         self.runtime.block_on(stream::iter(paths).map(get).buffered(AT_ONCE).collect())
     }
 
+    pub fn get(&self, path: &str) -> Result<Option<Vec<u8>>, String> {
+        self.get_all(&[path.to_owned()]).remove(0)
+    }
+
     pub fn put(&self, path: &str, bytes: Vec<u8>) -> Result<(), String> {
         self.put_as(path, bytes, PutMode::Overwrite)
     }
@@ -99,12 +109,25 @@ impl Backend {
         self.put_as(path, bytes, PutMode::Create)
     }
 
+    /// object_store says "already exists" for S3's 409 too, which means that writes collided and this one was dropped.
     fn put_as(&self, path: &str, bytes: Vec<u8>, mode: PutMode) -> Result<(), String> {
-        match self.runtime.block_on(async { self.objects.put_opts(&self.full(path)?, bytes.into(), mode.into()).await })
-        {
-            Ok(_) | Err(Error::AlreadyExists { .. }) => Ok(()),
-            Err(error) => Err(self.failed(path, "written", &error)),
+        let payload = PutPayload::from(bytes);
+        for pause in PAUSES_IN_MILLISECONDS {
+            std::thread::sleep(Duration::from_millis(pause));
+            let put = async { self.objects.put_opts(&self.full(path)?, payload.clone(), mode.clone().into()).await };
+            match self.runtime.block_on(put) {
+                Ok(_) => return Ok(()),
+                Err(Error::AlreadyExists { .. }) if mode == PutMode::Create && self.get(path)?.is_some() => {
+                    return Ok(());
+                }
+                Err(Error::AlreadyExists { .. }) => {}
+                Err(error) => return Err(self.failed(path, "written", &error)),
+            }
         }
+        Err(format!(
+            "{}: cannot be written: other writes kept colliding with it. Run the command again",
+            self.label(path)
+        ))
     }
 
     pub fn delete(&self, path: &str) -> Result<(), String> {
@@ -126,7 +149,7 @@ fn prepare(directory: &FilePath) -> std::io::Result<()> {
     Ok(())
 }
 
-fn s3(bucket: &str) -> Result<AmazonS3Builder, String> {
+fn s3(bucket: &str, region: Option<&str>) -> Result<AmazonS3Builder, String> {
     let variable = |name: &str| std::env::var(name).unwrap_or_default();
     let sources = [
         "AWS_ACCESS_KEY_ID",
@@ -146,5 +169,13 @@ fn s3(bucket: &str) -> Result<AmazonS3Builder, String> {
         .iter()
         .any(|name| variable(name).starts_with("http://"));
     let retry = RetryConfig { max_retries: 5, retry_timeout: Duration::from_secs(60), ..RetryConfig::default() };
-    Ok(AmazonS3Builder::from_env().with_bucket_name(bucket).with_allow_http(is_plain).with_retry(retry))
+    let builder = AmazonS3Builder::from_env().with_bucket_name(bucket).with_allow_http(is_plain).with_retry(retry);
+    // The region becomes part of a host name.
+    let is_name =
+        |region: &str| !region.is_empty() && region.chars().all(|sign| sign.is_ascii_alphanumeric() || sign == '-');
+    match region {
+        Some(region) if is_name(region) => Ok(builder.with_region(region)),
+        Some(region) => Err(format!("\"{region}\" is not a region. Write s3://BUCKET/PREFIX?region=eu-west-1")),
+        None => Ok(builder),
+    }
 }

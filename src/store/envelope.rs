@@ -10,7 +10,7 @@ const MOST_BYTES: u64 = 1 << 30;
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum Fault {
-    #[error("is damaged, and was left out. Delete it, or restore it from a backup")]
+    #[error("is damaged, and was left out. Record its file again, restore it from a backup, or delete it")]
     Damaged,
     #[error("is in store format {0}, and this tfflap knows only format {VERSION}. Upgrade tfflap")]
     Newer(u8),

@@ -27,6 +27,11 @@ pub fn find(directory: Option<&Path>, access: Access) -> Result<DigestKey, Strin
             .map_err(|error| format!("{}: cannot be written: {error}", file.display()))?;
     }
     match std::fs::read(&file) {
+        Ok(secret) if secret.trim_ascii().is_empty() => Err(format!(
+            "{}: is empty, and under an empty key anyone can test guesses at the secrets. Restore it from a backup, \
+             set {VARIABLE}, or delete it to have a new one made",
+            file.display()
+        )),
         Ok(secret) => Ok(DigestKey::from_secret(secret.trim_ascii())),
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(DigestKey::from_secret(&fresh)),
         Err(error) => Err(format!("{}: cannot be read: {error}", file.display())),

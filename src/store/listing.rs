@@ -3,13 +3,16 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use chrono::{DateTime, NaiveDateTime, Utc};
+use chrono::{DateTime, NaiveDateTime, TimeDelta, Utc};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 use super::Store;
 
 const RUNS: &str = "runs";
 const TIME: &str = "%Y%m%dT%H%M%SZ";
+const MICROSECONDS: i64 = 1_000_000;
+/// How far the clock of the machine that made a snapshot may be ahead of the one that records it.
+pub const CLOCK_SKEW: TimeDelta = TimeDelta::minutes(10);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
@@ -38,7 +41,7 @@ impl fmt::Display for Kind {
     }
 }
 
-/// Ordered as the history is.
+/// Ordered as the history is, but for snapshots that hold no time.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Entry {
     /// When the snapshot was made, to the second.
@@ -47,6 +50,8 @@ pub struct Entry {
     pub sequence: i64,
     pub kind: Kind,
     pub digest: String,
+    /// The time in the name, if that is later than the recording, which then stands in for it.
+    pub future_stamp: Option<String>,
 }
 
 /// One workspace's entries, oldest first.
@@ -61,7 +66,7 @@ impl Entry {
         format!(
             "{}/{}-{:017}-{}-{}",
             path(&[RUNS, workspace]),
-            self.time.format(TIME),
+            self.future_stamp.clone().unwrap_or_else(|| self.time.format(TIME).to_string()),
             self.sequence,
             self.kind,
             self.digest
@@ -69,10 +74,29 @@ impl Entry {
     }
 
     fn parse(name: &str) -> Option<Self> {
-        let [time, sequence, kind, digest] = name.split('-').collect::<Vec<_>>()[..] else { return None };
+        let [stamp, sequence, kind, digest] = name.split('-').collect::<Vec<_>>()[..] else { return None };
         let (kind, _) = KINDS.into_iter().find(|(_, word)| *word == kind)?;
-        let time = NaiveDateTime::parse_from_str(time, TIME).ok()?.and_utc();
-        Some(Self { time, sequence: sequence.parse().ok()?, kind, digest: digest.to_owned() })
+        let sequence = sequence.parse().ok()?;
+        let recorded = DateTime::from_timestamp(sequence / MICROSECONDS, 0)?;
+        // A year of five digits is written with a sign, and cannot be parsed.
+        let made = if stamp.starts_with('+') {
+            None
+        } else {
+            Some(NaiveDateTime::parse_from_str(stamp, TIME).ok()?.and_utc())
+        };
+        let made = made.filter(|made| *made - recorded <= CLOCK_SKEW);
+        let future_stamp = made.is_none().then(|| stamp.to_owned());
+        Some(Self { time: made.unwrap_or(recorded), sequence, kind, digest: digest.to_owned(), future_stamp })
+    }
+
+    /// As it is for a snapshot that came with no time.
+    pub(super) fn is_dated_when_recorded(&self) -> bool {
+        (0..=1).contains(&(self.sequence / MICROSECONDS - self.time.timestamp()))
+    }
+
+    /// Whether one command recorded this and then the other.
+    pub(super) fn is_recorded_with(&self, next: &Entry) -> bool {
+        next.sequence - self.sequence == 1
     }
 }
 
@@ -127,6 +151,7 @@ impl Store {
         }
         let mut shelves: Vec<_> =
             by_name.into_iter().map(|(workspace, entries)| Shelf { workspace, entries }).collect();
+        shelves.iter_mut().for_each(|shelf| shelf.entries.sort());
         shelves.sort_by(|a, b| natord::compare(&a.workspace, &b.workspace));
         Ok(shelves)
     }

@@ -1,6 +1,6 @@
 //! Reads workspaces' objects back into snapshots.
 
-use std::sync::Arc;
+use std::sync::{Arc, PoisonError};
 
 use rayon::prelude::*;
 use serde_json::value::RawValue;
@@ -25,7 +25,7 @@ pub struct Stored {
 type Fetched<'a> = (&'a Option<Vec<u8>>, &'a String);
 
 impl Store {
-    /// The snapshots of each shelf. A damaged object is named in `errors`; a newer format is refused.
+    /// The snapshots of each shelf, in the order of its history. A damaged object is named in `errors`; a newer format is refused.
     pub fn load(&self, shelves: &[Shelf], errors: &mut Vec<String>) -> Result<Vec<Vec<Stored>>, String> {
         let mut wanted: Vec<(usize, &Entry)> = shelves
             .iter()
@@ -33,8 +33,6 @@ impl Store {
             .flat_map(|(at, shelf)| shelf.entries.iter().map(move |entry| (at, entry)))
             .collect();
         wanted.retain(|(_, entry)| entry.kind != Kind::Failure);
-        // Two jobs may record one snapshot at the same moment, and a prune may be cut short after its first step.
-        wanted.dedup_by(|(b_shelf, b), (a_shelf, a)| a_shelf == b_shelf && a.digest == b.digest);
         let (decoder, mut loaded) = (Decoder::default(), vec![Vec::new(); shelves.len()]);
         let progress = crate::read::progress("loading", wanted.len());
         for chunk in wanted.chunks(FETCHED_TOGETHER) {
@@ -49,18 +47,30 @@ impl Store {
             for ((result, label), (at, _)) in decoded.into_iter().zip(&labels).zip(chunk) {
                 match result {
                     Ok(stored) => loaded[*at].extend(stored),
-                    Err(fault @ Fault::Damaged) => errors.push(format!("{label}: {fault}")),
+                    Err(fault @ Fault::Damaged) => {
+                        errors.push(format!("{label}: {fault}"));
+                        self.damaged
+                            .lock()
+                            .unwrap_or_else(PoisonError::into_inner)
+                            .insert(shelves[*at].workspace.clone());
+                    }
                     Err(fault @ Fault::Newer(_)) => return Err(format!("{label}: {fault}")),
                 }
             }
         }
-        Ok(loaded)
+        Ok(loaded.into_par_iter().map(super::placing::place).collect())
+    }
+
+    pub(super) fn is_damaged(&self, workspace: &str, entry: &Entry) -> Result<bool, String> {
+        let bytes = self.backend.get(&entry.path(workspace))?;
+        Ok(bytes.is_some_and(|bytes| matches!(decode(&Decoder::default(), &bytes, "", entry), Err(Fault::Damaged))))
     }
 }
 
 fn decode(decoder: &Decoder, bytes: &[u8], label: &str, entry: &Entry) -> Result<Option<Stored>, Fault> {
     let json = envelope::open(bytes)?;
     let Object { time, recorded, directory, key_id, body } = serde_json::from_slice::<Object<&RawValue>>(&json)?;
+    let time = time.map(|time| if entry.future_stamp.is_some() { entry.time } else { time });
     let snapshot = |content| Snapshot { label: label.to_owned(), time, content, recorded: Some(Arc::new(recorded)) };
     Ok(decoder.decode(body)?.map(snapshot).map(|snapshot| Stored { entry: entry.clone(), snapshot, directory, key_id }))
 }

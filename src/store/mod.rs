@@ -6,9 +6,13 @@ mod envelope;
 mod keys;
 mod listing;
 mod loading;
+mod placing;
 mod recording;
 mod rekey;
 mod wire;
+
+use std::collections::BTreeSet;
+use std::sync::{Mutex, PoisonError};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -18,12 +22,14 @@ use backend::Backend;
 
 pub use listing::{Entry, Kind, Shelf};
 pub use loading::Stored;
-pub use recording::Batch;
+pub use recording::{Batch, check_time};
 pub use rekey::bridge;
 
 pub struct Store {
     backend: Backend,
     pub key: DigestKey,
+    /// The workspaces of which something was left out as they were loaded.
+    damaged: Mutex<BTreeSet<String>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -37,7 +43,12 @@ impl Store {
     /// `location` is a directory or an `s3://` URL.
     pub fn open(location: &str, access: Access) -> Result<Self, String> {
         let backend = Backend::open(location, access)?;
-        Ok(Self { key: keys::find(backend.directory(), access)?, backend })
+        Ok(Self { key: keys::find(backend.directory(), access)?, backend, damaged: Mutex::default() })
+    }
+
+    /// The workspaces that have been loaded with a part missing, and so cannot show that anything is over.
+    pub fn damaged(&self) -> BTreeSet<String> {
+        self.damaged.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
     /// The small documents kept beside the runs, such as baselines, each with its name.

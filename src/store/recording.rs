@@ -1,8 +1,10 @@
 //! Adds snapshots to a workspace. Each is one new object, so writers need no lock.
 
-use chrono::{DateTime, SubsecRound, Utc};
+use chrono::{DateTime, Datelike, SubsecRound, Utc};
 use serde_json::value::RawValue;
 
+use super::envelope::Fault;
+use super::listing::CLOCK_SKEW;
 use super::wire::{self, Body, Object};
 use super::{Entry, Kind, Shelf, Store, Stored, envelope, listing};
 use crate::read::KnownSecrets;
@@ -17,9 +19,23 @@ pub struct Batch {
     pub snapshots: Vec<Snapshot>,
 }
 
+/// A snapshot from the future would stay the latest, and outvote every real one.
+pub fn check_time(snapshot: &Snapshot, now: DateTime<Utc>) -> Result<(), String> {
+    match snapshot.time {
+        Some(time) if time - now > CLOCK_SKEW || time.year() < 0 => Err(format!(
+            "{}: is dated {time}, and it is now {}, so it was not recorded. Check --at, and the clocks of this machine \
+             and of the one that made it",
+            snapshot.label,
+            now.trunc_subsecs(0)
+        )),
+        _ => Ok(()),
+    }
+}
+
 impl Store {
     /// Returns how many of the snapshots were new.
     pub fn record(&self, mut batch: Batch, recorded: &Provenance, warnings: &mut Vec<String>) -> Result<usize, String> {
+        batch.snapshots.iter().try_for_each(|snapshot| check_time(snapshot, recorded.at))?;
         let in_states = batch.snapshots.iter().filter_map(|snapshot| {
             if let Content::State(state) = &snapshot.content { state.lineage.as_deref() } else { None }
         });
@@ -38,6 +54,7 @@ impl Store {
         let noted_plan = shelf.last(Kind::Plan).filter(|_| is_a_lone_note);
         let mut time = batch.snapshots.iter().find_map(|snapshot| snapshot.time).or(noted_plan.map(|plan| plan.time));
         let mut objects: Vec<(Entry, Vec<u8>)> = Vec::new();
+        let mut has_mended = Vec::new();
         for (at, snapshot) in batch.snapshots.iter().enumerate() {
             time = snapshot.time.or(time);
             let body = wire::encode(&snapshot.content).map_err(|error| error.to_string())?;
@@ -48,9 +65,20 @@ impl Store {
                 .filter(|_| snapshot.content == Content::Applied)
                 .map(|entry| &entry.digest);
             // Without a time, only the job tells tonight's plan from an identical one of last night.
-            let digest = digest(&(&body, snapshot.time, recorded.url.as_ref().filter(|_| time.is_none()), follows));
+            let digest_in = |job: Option<&String>| digest(&(&body, snapshot.time, job, follows));
+            let job = recorded.url.as_ref().filter(|_| time.is_none());
+            let (digest, jobless) = (digest_in(job), job.map(|_| digest_in(None)));
             let entry = entry(time.unwrap_or(recorded.at), recorded, at, kind(&snapshot.content), digest);
-            objects.push((entry, self.close(snapshot.time, recorded, batch.directory.clone(), body)?));
+            let bytes = self.close(snapshot.time, recorded, batch.directory.clone(), body)?;
+            // What is sealed, and so the digest, depends on what was recorded along with it. Its own time does not.
+            let is_stored = shelf.entries.iter().any(|known| known.digest == entry.digest);
+            let is_same = |known: &&Entry| {
+                known.digest == entry.digest
+                    || Some(&known.digest) == jobless.as_ref()
+                    || (!is_stored && snapshot.time.is_some() && (known.time, known.kind) == (entry.time, entry.kind))
+            };
+            has_mended.push(self.mend(&batch.workspace, shelf.entries.iter().filter(is_same), &bytes, warnings)?);
+            objects.push((entry, bytes));
         }
         let retried = repeated_start(&shelf, &objects);
         let is_known = |entry: &Entry| {
@@ -58,13 +86,34 @@ impl Store {
                 && shelf.entries.iter().any(|known| (known.time, &known.digest) == (entry.time, &entry.digest))
         };
         let mut added = 0;
-        for (entry, bytes) in
-            objects.into_iter().skip(if time.is_some() { 0 } else { retried }).filter(|(entry, _)| !is_known(entry))
-        {
+        let wanted = objects.into_iter().zip(has_mended).skip(if time.is_some() { 0 } else { retried });
+        for ((entry, bytes), _) in wanted.filter(|((entry, _), has_mended)| !has_mended && !is_known(entry)) {
             self.backend.put(&entry.path(&batch.workspace), bytes)?;
             added += usize::from(entry.kind != Kind::Applied);
         }
         Ok(added)
+    }
+
+    /// Writes an object over those of its earlier copies that are damaged. Returns whether any was.
+    fn mend<'a>(
+        &self,
+        workspace: &str,
+        copies: impl Iterator<Item = &'a Entry>,
+        bytes: &[u8],
+        warnings: &mut Vec<String>,
+    ) -> Result<bool, String> {
+        let mut has_mended = false;
+        for copy in copies {
+            if self.is_damaged(workspace, copy)? {
+                let path = copy.path(workspace);
+                self.backend.put(&path, bytes.to_vec())?;
+                let label = self.backend.label(&path);
+                warnings.retain(|warning| !warning.starts_with(&label));
+                warnings.push(format!("{label}: was damaged, and has been written again"));
+                has_mended = true;
+            }
+        }
+        Ok(has_mended)
     }
 
     /// Notes that a workspace could not be planned. The message is not kept, as it can quote a secret.
@@ -101,10 +150,16 @@ impl Store {
     pub fn claim_lineage(&self, workspace: &str, lineage: &str) -> Result<(), String> {
         let path = listing::path(&["lineages", workspace]);
         self.backend.put_first(&path, envelope::close(&lineage)?)?;
-        let Some(bytes) = self.backend.get_all(std::slice::from_ref(&path)).remove(0)? else { return Ok(()) };
-        let kept: String = envelope::open(&bytes)
-            .and_then(|json| Ok(serde_json::from_slice(&json)?))
-            .map_err(|fault| format!("{}: {fault}", self.backend.label(&path)))?;
+        let Some(bytes) = self.backend.get(&path)? else { return Ok(()) };
+        let kept: String = match envelope::open(&bytes).and_then(|json| Ok(serde_json::from_slice(&json)?)) {
+            Ok(kept) => kept,
+            Err(Fault::Damaged) => {
+                let kept = self.lineage_of_states(workspace)?.unwrap_or_else(|| lineage.to_owned());
+                self.backend.put(&path, envelope::close(&kept)?)?;
+                kept
+            }
+            Err(fault) => return Err(format!("{}: {fault}", self.backend.label(&path))),
+        };
         if kept == lineage {
             return Ok(());
         }
@@ -113,6 +168,17 @@ impl Store {
              Give this one a name of its own, or, if the state was made anew, drop the old history with `tfflap prune \
              --all --workspace NAME`"
         ))
+    }
+
+    fn lineage_of_states(&self, workspace: &str) -> Result<Option<String>, String> {
+        let mut shelf = self.shelf(workspace)?;
+        shelf.entries.retain(|entry| entry.kind == Kind::State);
+        Ok(self.load(&[shelf], &mut Vec::new())?.into_iter().flatten().find_map(|stored| {
+            match stored.snapshot.content {
+                Content::State(state) => state.lineage,
+                _ => None,
+            }
+        }))
     }
 
     pub fn forget_lineage(&self, workspace: &str) -> Result<(), String> {
@@ -139,7 +205,13 @@ impl Store {
 }
 
 fn entry(time: DateTime<Utc>, recorded: &Provenance, position: usize, kind: Kind, digest: String) -> Entry {
-    Entry { time: time.trunc_subsecs(0), sequence: recorded.at.timestamp_micros() + position as i64, kind, digest }
+    Entry {
+        time: time.trunc_subsecs(0),
+        sequence: recorded.at.timestamp_micros() + position as i64,
+        kind,
+        digest,
+        future_stamp: None,
+    }
 }
 
 fn kind(content: &Content) -> Kind {
@@ -155,13 +227,12 @@ fn digest(document: &impl serde::Serialize) -> String {
     blake3::hash(&serde_json::to_vec(document).unwrap_or_default()).to_hex()[..20].to_owned()
 }
 
-/// How many of the first objects are the last on the shelf, as after an attempt that went that far.
+/// How many of the first objects are the last that were recorded, as after an attempt that went that far.
 fn repeated_start(shelf: &Shelf, objects: &[(Entry, Vec<u8>)]) -> usize {
+    let mut recorded: Vec<_> = shelf.entries.iter().collect();
+    recorded.sort_by_key(|entry| entry.sequence);
     let repeats = |count: &usize| {
-        shelf.entries[shelf.entries.len() - count..]
-            .iter()
-            .zip(objects)
-            .all(|(known, (entry, _))| known.digest == entry.digest)
+        recorded[recorded.len() - count..].iter().zip(objects).all(|(known, (entry, _))| known.digest == entry.digest)
     };
-    (1..=objects.len().min(shelf.entries.len())).rev().find(repeats).unwrap_or(0)
+    (1..=objects.len().min(recorded.len())).rev().find(repeats).unwrap_or(0)
 }

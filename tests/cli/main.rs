@@ -1,6 +1,9 @@
 //! Tests that run the real binary.
 
+mod backfill;
 mod causes;
+mod ci;
+mod damage;
 mod fix;
 mod formats;
 mod html;
@@ -14,6 +17,7 @@ mod policy;
 mod properties;
 mod reading;
 mod rivals;
+mod s3;
 mod scenarios;
 mod secrets;
 mod source;
