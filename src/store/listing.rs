@@ -102,7 +102,7 @@ impl Entry {
 
 impl Shelf {
     /// The position at which each run starts: at a plan, or at a second log or state in a row.
-    /// Evidence and its log are what is left of a dropped run, and start none.
+    /// Evidence and its log are what is left of a dropped run, and start none. Nor does a copy.
     pub fn run_starts(&self) -> Vec<usize> {
         let (mut starts, mut kinds) = (Vec::new(), Vec::new());
         for (at, entry) in self
@@ -111,6 +111,9 @@ impl Shelf {
             .enumerate()
             .filter(|(_, entry)| matches!(entry.kind, Kind::Plan | Kind::Evidence | Kind::Log | Kind::State))
         {
+            if self.entries[..at].last().is_some_and(|before| before.digest == entry.digest) {
+                continue;
+            }
             let is_left_over =
                 entry.kind == Kind::Evidence || (entry.kind == Kind::Log && kinds.last() == Some(&Kind::Evidence));
             if is_left_over {

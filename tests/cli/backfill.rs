@@ -130,3 +130,12 @@ fn windows_and_pruning_count_late_states_with_their_runs() {
     assert_eq!(folder.run("prune --keep-last 2").code, 0);
     assert_eq!(holds(&folder), all[all.len() - 2..]);
 }
+
+#[test]
+fn a_backfill_that_is_run_twice_adds_no_run() {
+    let folder = recording("two-pipelines-disagree");
+    record_each(&folder, names(&folder).iter().chain(&names(&folder)));
+    assert_as_the_files(&folder);
+    assert_eq!(folder.run("analyze --last 2 --format json").json()["workspaces"][0]["runs"], 2);
+    assert_eq!(folder.run("prune --keep-last 2").out, "default: 4 runs\nDropped 4 runs\n");
+}

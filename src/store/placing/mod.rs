@@ -4,9 +4,10 @@
 mod outlook;
 mod weave;
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::{Entry, Kind, Shelf, Stored};
 use crate::snapshot::Content;
@@ -120,15 +121,19 @@ impl Shelf {
         (has(Kind::State) || has(Kind::Log)) && self.entries.iter().any(Entry::is_dated_when_recorded)
     }
 
-    /// In the order of its loaded snapshots. An entry that is not among them goes ahead of the next plan.
+    /// In the order of its loaded snapshots. A copy follows its original, and any other entry goes ahead of the next plan.
     pub fn placed(&self, stored: &[Stored]) -> Shelf {
-        let mut loaded: Vec<&Entry> = stored.iter().map(|each| &each.entry).collect();
-        loaded.sort();
-        let mut others = self.entries.iter().filter(|entry| loaded.binary_search(entry).is_err()).peekable();
-        let mut entries = Vec::new();
+        let loaded: BTreeSet<&Entry> = stored.iter().map(|each| &each.entry).collect();
+        let mut copies: HashMap<&str, Vec<&Entry>> = loaded.iter().map(|entry| (&*entry.digest, Vec::new())).collect();
+        let mut others = Vec::new();
+        for entry in self.entries.iter().filter(|entry| !loaded.contains(entry)) {
+            copies.get_mut(&*entry.digest).unwrap_or(&mut others).push(entry);
+        }
+        let (mut others, mut entries) = (others.into_iter().peekable(), Vec::new());
         for each in stored {
             entries.extend(std::iter::from_fn(|| others.next_if(|other| is_plan(each) && **other < each.entry)));
             entries.push(&each.entry);
+            entries.extend(copies.remove(&*each.entry.digest).unwrap_or_default());
         }
         Shelf { workspace: self.workspace.clone(), entries: entries.into_iter().chain(others).cloned().collect() }
     }

@@ -104,7 +104,10 @@ fn names(value: &Value) -> impl Iterator<Item = &str> {
 
 /// Snapshots that were recorded apart may be sealed differently, so a secret differs only from one under the same key.
 fn agree(a: &Value, b: &Value) -> bool {
-    let within = |a: &[Value], b: &[Value]| a.iter().all(|one| b.iter().any(|other| agree(one, other)));
+    let within = |a: &[Value], b: &[Value]| {
+        let exact: HashSet<&Value> = b.iter().collect();
+        a.iter().all(|one| exact.contains(one) || b.iter().any(|other| agree(one, other)))
+    };
     match (a, b) {
         _ if a == b => true,
         (Value::Secret(a), Value::Secret(b)) => a.key_id != b.key_id,
