@@ -8,11 +8,28 @@ use crate::snapshot::{Value, looks};
 /// One resource, as a join sees it.
 pub struct Party<'a> {
     pub kind: &'a str,
-    pub value: &'a Value,
+    /// As `Catalog::respell` gives it.
+    pub value: Value,
     /// Tells it from every other instance in the analysis.
     pub identity: (usize, usize),
     /// Says where a top-level attribute's value comes from.
     pub pointer: Box<dyn Fn(&str) -> Pointer + 'a>,
+}
+
+impl Party<'_> {
+    /// Where the value of an attribute, or of the block around it, comes from.
+    pub(super) fn source_of(&self, dotted: &str) -> Pointer {
+        (self.pointer)(dotted.split('.').next().unwrap_or_default())
+    }
+
+    pub(super) fn leaves_out(&self, dotted: &str) -> bool {
+        self.source_of(dotted) == Pointer::Unset
+    }
+
+    /// Whether the provider has yet to fill these attributes in.
+    fn awaits(&self, attributes: &[String]) -> bool {
+        attributes.iter().all(|name| name != "id" && at(&self.value, name).has_unknown() && self.leaves_out(name))
+    }
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -68,6 +85,12 @@ pub struct Joins<'a> {
     pub global: bool,
     /// The names are unique worldwide where one of these attributes is given.
     pub global_with: &'a [String],
+    /// Must agree too, but say nothing of which object it is.
+    pub scope: &'a [Join],
+    /// Each server has names of its own, however unique they look.
+    pub local: bool,
+    /// Names agree only where they are equal.
+    pub exact: bool,
     /// A named join that need not hold.
     pub skipped: Option<&'a str>,
 }
@@ -78,7 +101,12 @@ impl Joins<'_> {
         let mut joins: Vec<Join> =
             self.named.iter().filter(|join| join.left.first().map(String::as_str) != self.skipped).cloned().collect();
         if let Some(excepted) = self.rest_except {
-            let named = self.named.iter().flat_map(|join| join.left.iter().chain(&join.right)).chain(excepted);
+            let named = self
+                .named
+                .iter()
+                .chain(self.scope)
+                .flat_map(|join| join.left.iter().chain(&join.right))
+                .chain(excepted);
             let taken: Vec<&str> = named.map(String::as_str).chain(["id", "etag", "timeouts"]).collect();
             let names = values.iter().flat_map(|value| value.entries()).map(|(name, _)| &**name);
             joins.extend(names.filter(|name| !taken.contains(name)).map(|name| Join::from(name.to_owned())));
@@ -87,18 +115,29 @@ impl Joins<'_> {
     }
 
     pub fn meet(&self, a: &Party, b: &Party) -> Option<Meeting> {
-        let mut meeting = Meeting::ByProvider;
-        for join in self.each(&[a.value, b.value]) {
-            meeting = meeting.max(meet_on(&join, a, b)?);
+        let (mut meeting, mut is_open) = (Meeting::ByProvider, false);
+        for join in self.each(&[&a.value, &b.value]) {
+            match meet_on(&join, a, b, self.exact) {
+                Some(met) => meeting = meeting.max(met),
+                None if join.left == join.right && (a.awaits(&join.left) || b.awaits(&join.right)) => is_open = true,
+                None => return None,
+            }
+        }
+        // A full id tells the provider the rest, such as the project and the location.
+        if is_open && meeting != Meeting::Anywhere
+            || self.scope.iter().any(|join| meet_on(join, a, b, self.exact).is_none())
+        {
+            return None;
         }
         match meeting {
+            Meeting::Anywhere if self.local => Some(Meeting::ByName),
             Meeting::ByProvider
                 if self.named.len() > usize::from(self.skipped.is_some())
                     || (self.rest_except.is_some() && self.skipped.is_none()) =>
             {
                 None
             }
-            Meeting::ByName if self.global || self.are_fully_named(a.value, b.value) => Some(Meeting::Anywhere),
+            Meeting::ByName if self.global || self.are_fully_named(&a.value, &b.value) => Some(Meeting::Anywhere),
             meeting => Some(meeting),
         }
     }
@@ -111,20 +150,29 @@ impl Joins<'_> {
     }
 }
 
-fn meet_on(join: &Join, a: &Party, b: &Party) -> Option<Meeting> {
-    let (ours, theirs) = (Join::values(&join.left, a.value), Join::values(&join.right, b.value));
+fn meet_on(join: &Join, a: &Party, b: &Party, exact: bool) -> Option<Meeting> {
+    let (ours, theirs) = (Join::values(&join.left, &a.value), Join::values(&join.right, &b.value));
     if let Some((one, other)) =
-        ours.iter().find_map(|one| Some((one, theirs.iter().find(|other| same_name(one, other))?)))
+        ours.iter().find_map(|one| Some((one, theirs.iter().find(|other| same_name(one, other, exact))?)))
     {
         let unique = [one, other].iter().all(|value| value.text().is_some_and(looks::is_unique));
         return Some(if unique { Meeting::Anywhere } else { Meeting::ByName });
     }
     let pointers = |party: &Party, attributes: &[String]| -> Vec<Pointer> {
-        let unknown = attributes.iter().filter(|attribute| at(party.value, attribute).has_unknown());
-        unknown.map(|attribute| (party.pointer)(attribute.split('.').next().unwrap_or_default())).collect()
+        let unknown = attributes.iter().filter(|attribute| at(&party.value, attribute).has_unknown());
+        unknown.map(|attribute| party.source_of(attribute)).collect()
     };
     let (from_a, from_b) = (pointers(a, &join.left), pointers(b, &join.right));
-    let share_a_parent = from_a.iter().any(|pointer| matches!(pointer, Pointer::To(..)) && from_b.contains(pointer));
+    // One may give the parent's name, which is known, and the other its id, which is not.
+    let is_named_by = |pointer: &Pointer, party: &Party, attributes: &[String]| {
+        matches!(pointer, Pointer::To(_, None))
+            && attributes.iter().any(|name| !name.contains('.') && party.source_of(name) == *pointer)
+    };
+    // A name in a block is commonly built around a reference, or stands beside one.
+    let share_a_parent = !join.left.iter().any(|attribute| attribute.ends_with(".name"))
+        && (from_a.iter().any(|pointer| matches!(pointer, Pointer::To(..)) && from_b.contains(pointer))
+            || from_a.iter().any(|pointer| is_named_by(pointer, b, &join.right))
+            || from_b.iter().any(|pointer| is_named_by(pointer, a, &join.left)));
     let points_to = |pointers: &[Pointer], party: &Party, attributes: &[String]| {
         pointers.iter().any(|pointer| match pointer {
             Pointer::To(to, part) => {
@@ -152,8 +200,9 @@ fn meet_on(join: &Join, a: &Party, b: &Party) -> Option<Meeting> {
     both_unset.then_some(Meeting::ByProvider)
 }
 
-pub fn same_name(a: &Value, b: &Value) -> bool {
+pub fn same_name(a: &Value, b: &Value, exact: bool) -> bool {
     match (a.scalar_text(), b.scalar_text()) {
+        (Some(a), Some(b)) if exact => a == b,
         (Some(a), Some(b)) => looks::names_same_object(a, b),
         _ => a == b && !a.has_unknown(),
     }

@@ -9,7 +9,7 @@ use crate::snapshot::looks;
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Key {
     Name(String),
-    /// For a value that is not known yet: the instance that it comes from.
+    /// The instance that a value comes from, which is all there is to go by while one side is unknown.
     Instance((usize, usize)),
     Unset,
 }
@@ -25,7 +25,7 @@ impl<'a> Joiner<'a> {
     pub fn new(joins: Joins<'a>, right: &[Party]) -> Self {
         let mut positions: HashMap<_, Vec<usize>> = HashMap::default();
         for (position, party) in right.iter().enumerate() {
-            for join in joins.each(&[party.value]) {
+            for join in joins.each(&[&party.value]) {
                 keys(&join.right, party)
                     .into_iter()
                     .for_each(|key| positions.entry((join.left[0].clone(), key)).or_default().push(position));
@@ -39,15 +39,13 @@ impl<'a> Joiner<'a> {
         let unset = Key::Unset;
         let lists = |join: Join| {
             let keys = Some(keys(&join.left, left)).filter(|keys| !keys.contains(&unset))?;
-            // A value that the provider filled in on one side may be unknown on the other.
-            let filled_in = join.left.iter().all(|attribute| (left.pointer)(attribute) == Pointer::Unset)
-                && join.left == join.right;
-            let keys = keys.into_iter().chain(filled_in.then(|| unset.clone()));
+            // The provider may have yet to fill in the same attribute on the other side.
+            let keys = keys.into_iter().chain((join.left == join.right).then(|| unset.clone()));
             Some(keys.filter_map(|key| self.positions.get(&(join.left[0].clone(), key))).collect::<Vec<_>>())
         };
         let fewest = self
             .joins
-            .each(&[left.value])
+            .each(&[&left.value])
             .into_iter()
             .filter_map(lists)
             .min_by_key(|lists| lists.iter().map(|list| list.len()).sum::<usize>());
@@ -60,21 +58,22 @@ impl<'a> Joiner<'a> {
 }
 
 fn keys(attributes: &[String], party: &Party) -> Vec<Key> {
-    let values = Join::values(attributes, party.value);
+    let values = Join::values(attributes, &party.value);
     let mut keys: Vec<_> = values
         .iter()
         .map(|value| Key::Name(value.scalar_text().map_or_else(|| value.to_string(), looks::last_segment)))
         .collect();
     let mut is_unset = keys.is_empty();
-    for attribute in attributes.iter().filter(|attribute| at(party.value, attribute).has_unknown()) {
-        let pointer = (party.pointer)(attribute.split('.').next().unwrap_or_default());
+    for attribute in attributes.iter().filter(|attribute| at(&party.value, attribute).has_unknown()) {
+        let pointer = party.source_of(attribute);
         // The id of a new resource is unset too, but others point to it.
         is_unset &= pointer == Pointer::Unset && !matches!(attribute.as_str(), "id" | "arn");
         keys.push(Key::Instance(party.identity));
-        if let Pointer::To(identity, _) = pointer {
-            keys.push(Key::Instance(identity));
-        }
     }
+    keys.extend(attributes.iter().filter_map(|attribute| match party.source_of(attribute) {
+        Pointer::To(identity, _) => Some(Key::Instance(identity)),
+        _ => None,
+    }));
     keys.extend(is_unset.then_some(Key::Unset));
     keys
 }

@@ -1,20 +1,29 @@
 //! Conflicts that providers document, kept as data. They add what no snapshot holds: that one privilege
 //! includes another, that two types will fight before they have, and the precise fix.
 
+mod collection;
 mod condition;
 mod entry;
 mod join;
 mod joiner;
+mod listing;
 mod patch;
+mod pattern;
+mod singleton;
+mod spelling;
 
 use std::path::Path;
 
 use serde::Deserialize;
 
-pub use entry::{Advice, Always, Collection, Repeated, Singleton, SingletonCause, Types, Unset};
+use crate::snapshot::Value;
+pub use collection::{Collection, Unset};
+pub use entry::{Advice, Always, Repeated, Types};
 pub use join::{Meeting, Party, Pointer};
 pub use joiner::Joiner;
 pub use patch::{Move, Patch, PatchEdit};
+pub use singleton::{Singleton, SingletonCause};
+use spelling::{Implied, Spelling};
 
 macro_rules! built_in {
     ($($provider:literal),*) => { [$(($provider, include_str!(concat!("data/", $provider, ".toml")))),*] };
@@ -44,6 +53,9 @@ pub struct Catalog {
     pub always: Vec<Always>,
     #[serde(rename = "patch")]
     pub patches: Vec<Patch>,
+    #[serde(rename = "spelling")]
+    spellings: Vec<Spelling>,
+    implied: Vec<Implied>,
 }
 
 impl Catalog {
@@ -51,10 +63,12 @@ impl Catalog {
     pub fn load(files: &[impl AsRef<Path>]) -> Result<Self, String> {
         let mut catalog = Self::default();
         for file in files.iter().map(AsRef::as_ref) {
-            catalog.add(
-                crate::read::toml_file(file)
-                    .map_err(|error| format!("{error}. docs/catalogue.md describes the format"))?,
-            );
+            let own: Self = crate::read::toml_file(file)
+                .map_err(|error| format!("{error}. docs/catalogue.md describes the format"))?;
+            if let Some(error) = own.invalid_pattern() {
+                return Err(format!("{} has a pattern to correct: {error}", file.display()));
+            }
+            catalog.add(own);
         }
         for (name, text) in BUILT_IN {
             catalog.add(
@@ -64,6 +78,20 @@ impl Catalog {
         Ok(catalog)
     }
 
+    /// A resource's value with its names in the form in which entries compare them.
+    pub fn respell(&self, kind: &str, resource: &Value) -> Value {
+        let respelled = self.spellings.iter().fold(resource.clone(), |value, spelling| spelling.apply(kind, value));
+        self.implied.iter().fold(respelled, |value, implied| implied.apply(kind, value))
+    }
+
+    fn invalid_pattern(&self) -> Option<&regex::Error> {
+        let spares = self.collections.iter().filter_map(|entry| entry.spares.as_ref());
+        let of_entries = spares.flat_map(|spares| [&spares.names].into_iter().chain(&spares.except));
+        of_entries
+            .chain(self.spellings.iter().map(|spelling| &spelling.pattern))
+            .find_map(|pattern| pattern.regex().err())
+    }
+
     fn add(&mut self, more: Self) {
         let taken: foldhash::HashSet<String> = self.ids().map(str::to_owned).collect();
         self.collections.extend(more.collections.into_iter().filter(|entry| !taken.contains(&entry.id)));
@@ -71,6 +99,8 @@ impl Catalog {
         self.repeated.extend(more.repeated.into_iter().filter(|entry| !taken.contains(&entry.id)));
         self.always.extend(more.always.into_iter().filter(|entry| !taken.contains(&entry.id)));
         self.patches.extend(more.patches);
+        self.spellings.extend(more.spellings);
+        self.implied.extend(more.implied);
     }
 
     fn ids(&self) -> impl Iterator<Item = &str> {

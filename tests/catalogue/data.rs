@@ -30,16 +30,41 @@ pub fn texts(list: &Value) -> Vec<&str> {
     list.as_array().into_iter().flatten().map(|text| text.as_str().unwrap()).collect()
 }
 
-pub fn entries() -> Vec<Entry> {
-    let mut entries = Vec::new();
-    for file in fs::read_dir(project("src/catalog/data")).unwrap().map(|file| file.unwrap().path()) {
+/// Each join's alternatives, on the owner and on the member.
+pub fn joins(list: &Value) -> Vec<[Vec<&str>; 2]> {
+    let sides = texts(list).into_iter().map(|join| join.split_once('=').unwrap_or((join, join)));
+    sides.map(|(left, right)| [left, right].map(|side| side.split('|').map(str::trim).collect())).collect()
+}
+
+/// The owner's side of `listed`, and the member's.
+pub fn listed(keys: &Value) -> Option<[&str; 2]> {
+    let text = keys["listed"].as_str()?;
+    text.split_once(" has ").or(text.split_once(" is ")).map(Into::into)
+}
+
+pub fn files() -> impl Iterator<Item = PathBuf> {
+    fs::read_dir(project("src/catalog/data")).unwrap().map(|file| file.unwrap().path())
+}
+
+fn all_tables() -> Vec<Entry> {
+    let mut tables = Vec::new();
+    for file in files() {
         let provider = file.file_stem().unwrap().to_str().unwrap();
         let shapes: serde_json::Map<String, Value> = toml::from_str(&fs::read_to_string(&file).unwrap()).unwrap();
-        for (shape, list) in shapes.into_iter().filter(|(shape, _)| shape != "patch") {
-            let entry = |keys: &Value| Entry { provider: provider.into(), shape: shape.clone(), keys: keys.clone() };
-            entries.extend(list.as_array().unwrap().iter().map(entry));
+        for (shape, list) in shapes {
+            let table = |keys: &Value| Entry { provider: provider.into(), shape: shape.clone(), keys: keys.clone() };
+            tables.extend(list.as_array().unwrap().iter().map(table));
         }
     }
+    tables
+}
+
+pub fn tables(shape: &str) -> Vec<Value> {
+    all_tables().into_iter().filter(|table| table.shape == shape).map(|table| table.keys).collect()
+}
+
+pub fn entries() -> Vec<Entry> {
+    let mut entries: Vec<_> = all_tables().into_iter().filter(|table| table.keys["id"].is_string()).collect();
     entries.sort_by(|a, b| a.id().cmp(b.id()));
     entries
 }

@@ -27,8 +27,11 @@ fn row(entry: &Entry) -> String {
         _ => (side(keys), "nothing".into()),
     };
     let rest = keys.get("join_rest_except").map(|_| "all other attributes".to_owned());
-    let joins: Vec<_> =
-        [code(&keys["join"]), code(&keys["key"])].into_iter().chain(rest).filter(|text| !text.is_empty()).collect();
+    let joins: Vec<_> = [code(&keys["join"]), code(&keys["scope"]), code(&keys["key"])]
+        .into_iter()
+        .chain(rest)
+        .filter(|text| !text.is_empty())
+        .collect();
     format!("| {} | {first} | {second} | {} |\n", entry.id(), joins.join(", "))
 }
 

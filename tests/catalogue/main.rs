@@ -5,5 +5,8 @@ mod docs;
 mod edges;
 mod every_entry;
 mod first_plan;
+mod imports;
 mod own_files;
+mod providers;
+mod schemas;
 mod workspace;

@@ -37,6 +37,26 @@ fn replaces_the_entry_with_the_same_id() {
 }
 
 #[test]
+fn a_spelling_joins_two_forms_of_a_name() {
+    let one = |name: &str, bucket: &str| resource(&format!("acme_policy.{name}"), json!({ "bucket": bucket }));
+    let estate = Estate::of(&[one("a", "acme:logs"), one("b", "logs")]);
+    let with = |pattern: &str| {
+        let spelling = format!("[[spelling]]\ntypes = ['acme_*']\npattern = '{pattern}'\nmeans = ''\n");
+        estate.write("own.toml", &(spelling + &entry("acme", "acme_policy")));
+        estate.run(FLAGS)
+    };
+    assert_eq!(["^acme:", "^other:", "("].map(|pattern| with(pattern).status.code()), [Some(2), Some(0), Some(1)]);
+    assert!(String::from_utf8_lossy(&with("(").stderr).contains("own.toml has a pattern to correct"));
+}
+
+/// The program compiles its own patterns only when it needs them.
+#[test]
+fn the_built_in_files_pass_as_a_users_own() {
+    let files: Vec<_> = crate::data::files().map(|file| format!("--catalog={}", file.display())).collect();
+    assert!(two_of("acme_policy", "").findings(&files.iter().map(String::as_str).collect::<Vec<_>>()).is_empty());
+}
+
+#[test]
 fn a_broken_file_is_an_error_at_its_line() {
     let good = entry("acme", "acme_policy");
     for (text, place) in

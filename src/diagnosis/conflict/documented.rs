@@ -19,7 +19,13 @@ pub fn party<'a>(estate: &'a Estate, (id, run, value): Sighting<'a>) -> Party<'a
             .filter(|(to, _)| !picks_from_many(estate, (id, run), attribute, *to))
             .map_or(Pointer::Other, |(to, part)| Pointer::To((to.workspace, to.at), part)),
     };
-    Party { kind: &estate.address(id).kind, value, identity: (id.workspace, id.at), pointer: Box::new(pointer) }
+    let kind = &estate.address(id).kind;
+    Party {
+        kind,
+        value: estate.catalog.respell(kind, value),
+        identity: (id.workspace, id.at),
+        pointer: Box::new(pointer),
+    }
 }
 
 /// Two arguments that come from one list or map may each take another element of it.

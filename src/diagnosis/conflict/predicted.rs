@@ -174,12 +174,13 @@ fn collection<'a>(
                 && !value.get(name).elements().iter().all(|element| element.entries().is_empty())
         }
     };
-    let is_ignored = |name: &str| {
-        block.is_some_and(|block| block.ignore_changes.iter().any(|path| entry.is_ignored(path, name, member.2)))
-    };
+    let is_ignored =
+        |name: &str| block.is_some_and(|block| entry.is_ignored(&block.ignore_changes, name, value, member.2));
     let enforced = entry.owner.attributes.iter().filter(|name| !is_ignored(name)).map(|name| top(name));
     clash.attributes = enforced.filter(|name| entry.unset == Unset::Empty || is_set(name)).collect();
-    let is_sure = has_source || entry.owner.attributes.is_empty() || clash.attributes.iter().any(is_set);
+    let is_sure = has_source
+        || entry.owner.attributes.is_empty()
+        || !entry.usually_ignored && clash.attributes.iter().any(is_set);
     if clash.attributes.is_empty() && !entry.owner.attributes.is_empty() {
         return None;
     }
@@ -187,7 +188,7 @@ fn collection<'a>(
     let was_lost = clash.losses.contains(&member.1) && !estate.seen(owner, run).live().is_null();
     clash.losses.retain(|_| was_lost);
     clash.standing = Some(if is_sure || was_lost { Confidence::Likely } else { Confidence::Possible });
-    (!is_tolerated(estate, owner, run, &clash.attributes, member)).then_some(clash)
+    (clash.blind || !is_tolerated(estate, owner, run, &clash.attributes, member)).then_some(clash)
 }
 
 /// Blocks that are wholly unknown in a new resource are left to the provider, as when a dynamic block makes none.

@@ -4,7 +4,7 @@
 use regex::Regex;
 use serde_json::{Value, json};
 
-use crate::data::{Entry, texts};
+use crate::data::{self, Entry, texts};
 use crate::workspace::{Resource, resource};
 
 pub struct Case {
@@ -83,15 +83,15 @@ fn instance(side: &Value, variant: usize, name: &str) -> Resource {
     resource
 }
 
-/// Each join's alternatives, on the owner and on the member.
 fn joins(keys: &Value) -> Vec<[Vec<&str>; 2]> {
-    let rest = keys.get("join_rest_except").map(|_| "parent");
-    let sides = texts(&keys["join"]).into_iter().chain(rest).map(|join| join.split_once('=').unwrap_or((join, join)));
-    sides.map(|(left, right)| [left, right].map(|side| side.split('|').map(str::trim).collect())).collect()
+    let rest = keys.get("join_rest_except").map(|_| [vec!["parent"], vec!["parent"]]);
+    data::joins(&keys["join"]).into_iter().chain(rest).chain(data::joins(&keys["scope"])).collect()
 }
 
-fn listed(keys: &Value) -> Option<(&str, &str)> {
-    keys["listed"].as_str()?.split_once(" has ")
+/// The first alternative on each side of `listed`. Of a template, the last attribute.
+fn listed(keys: &Value) -> Option<[&str; 2]> {
+    let sides = data::listed(keys)?;
+    Some(sides.map(|side| side.split('|').next().unwrap().rsplit('{').next().unwrap().trim_end_matches('}')))
 }
 
 /// Successive variants go through all the types and all the alternatives of each join.
@@ -102,9 +102,12 @@ fn rivals(keys: &Value, sides: [&Value; 2], variant: usize) -> [Resource; 2] {
         let name = set_if_absent(&mut pair[0], left, json!(format!("@object{number}")));
         set(&mut pair[1], right, name);
     }
-    if let Some((list, name)) = listed(keys) {
-        set(&mut pair[0], list, json!(["@ours"]));
+    if let Some([list, name]) = listed(keys) {
+        set_if_absent(&mut pair[0], list, json!(["@ours"]));
         set_if_absent(&mut pair[1], name, json!("@theirs"));
+    }
+    if let Some(prefix) = keys["owns_under"].as_str() {
+        pair.iter_mut().for_each(|one| set(one, prefix, json!("@")));
     }
     for (side, role) in ["owner", "member"].into_iter().enumerate() {
         for attribute in texts(&sides[side]["attributes"]) {
@@ -128,7 +131,7 @@ fn pairs(keys: &Value, sides: [&Value; 2], more: fn(&Value, &[Resource]) -> Vec<
             set(&mut pair[1], right[0], json!("@elsewhere"));
         }));
     }
-    if joins.is_empty() {
+    if texts(&keys["join"]).is_empty() && keys.get("join_rest_except").is_none() {
         cases.push(look_alike("another provider", &base, |pair| pair[1] = pair[1].clone().on_another_provider()));
     }
     for (at, side) in sides.into_iter().enumerate() {
@@ -159,10 +162,16 @@ fn collection_look_alikes(keys: &Value, base: &[Resource]) -> Vec<Case> {
         unset.fires = keys["unset"] == "empty";
         cases.push(unset);
     }
-    if let Some((list, name)) = listed(keys) {
+    // Names that are put together from parts have cases in `providers`.
+    if let Some([list, name]) = listed(keys).filter(|_| !keys["listed"].as_str().unwrap().contains('{')) {
         cases.push(look_alike("member listed", base, |pair| {
-            let name = slot(&mut pair[1].values, name).clone();
-            set(&mut pair[0], list, json!(["@ours", name]));
+            let beside = |path: &str, name: &str| format!("{}{name}", &path[..path.rfind('.').map_or(0, |at| at + 1)]);
+            let settings = data::joins(&keys["listed_with"]).into_iter();
+            let settings = settings.map(|[ours, theirs]| (beside(list, ours[0]), beside(name, theirs[0])));
+            for (ours, theirs) in settings.chain([(list.into(), name.into())]) {
+                let value = slot(&mut pair[1].values, &theirs).clone();
+                set(&mut pair[0], &ours, value);
+            }
         }));
     }
     if let Some(setting) = keys["unless_provider_sets"].as_str() {

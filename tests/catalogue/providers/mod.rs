@@ -1,0 +1,18 @@
+//! Resources written from each provider's documentation and schema, never from an entry's data.
+
+mod google;
+mod listed;
+mod snowflake;
+mod unset;
+
+use crate::workspace::{Resource, assert_finds};
+
+#[track_caller]
+fn fight(entry: &str, a: &Resource, b: &Resource) {
+    assert_finds(&[a.clone(), b.clone()], &[&format!("latent {entry}")]);
+}
+
+#[track_caller]
+fn peace(a: &Resource, b: &Resource) {
+    assert_finds(&[a.clone(), b.clone()], &[]);
+}
