@@ -139,3 +139,18 @@ fn a_backfill_that_is_run_twice_adds_no_run() {
     assert_eq!(folder.run("analyze --last 2 --format json").json()["workspaces"][0]["runs"], 2);
     assert_eq!(folder.run("prune --keep-last 2").out, "default: 4 runs\nDropped 4 runs\n");
 }
+
+#[test]
+fn an_old_state_finds_its_place_among_those_that_were_recorded_on_time() {
+    let folder = Folder::new();
+    let colours = ["black", "red", "blue", "green", "white", "grey", "pink"];
+    for at in 1..colours.len() {
+        let mut plan = Plan::new().update("acme_thing.a", thing(colours[at - 1]), thing(colours[at])).0;
+        // Each is made after the state before it was recorded, which a clock a little ahead allows without waiting.
+        plan["timestamp"] = json!(chrono::Utc::now() + chrono::TimeDelta::seconds(30 * at as i64));
+        folder.write("plan", plan.to_string()).run("record plan");
+        record_state(&folder, at, colours[at]);
+    }
+    record_state(&folder, 0, "black");
+    assert_eq!(holds(&folder), [vec!["state"], vec!["plan state"; 6]].concat());
+}

@@ -44,6 +44,13 @@ struct Gaps {
     as_recorded: usize,
 }
 
+impl Gaps {
+    /// The gap in which it was recorded, if what follows that had not been made yet.
+    fn on_time(&self, fixed: usize) -> Option<usize> {
+        Some(self.as_recorded).filter(|gap| gap == self.possible.end() && *gap < fixed)
+    }
+}
+
 /// A group is known by its position in `groups`, where the fixed ones come first.
 struct Loom<'a> {
     groups: &'a [Group],
@@ -54,7 +61,25 @@ struct Loom<'a> {
 }
 
 /// Each list keeps its own order, unless the loose ones are states without serials that fit better in another.
-pub fn weave(mut groups: Vec<Group>, loose: Vec<Group>) -> Vec<Stored> {
+pub fn weave(mut fixed: Vec<Group>, mut loose: Vec<Group>) -> Vec<Stored> {
+    // What a pipeline records after every plan is already in place, so only the stretches between need a search.
+    let on_time: Vec<_> = loose.iter().map(|group| gaps(&fixed, &group[0]).on_time(fixed.len())).collect();
+    let mut stretches = Vec::new();
+    for (at, around) in on_time.windows(3).enumerate().rev() {
+        if let [Some(before), Some(gap), Some(after)] = *around
+            && before < gap
+            && gap < after
+            && gap <= fixed.len()
+        {
+            stretches.push(search(fixed.split_off(gap), loose.split_off(at + 2)));
+            stretches.extend(loose.pop());
+        }
+    }
+    stretches.push(search(fixed, loose));
+    stretches.into_iter().rev().flatten().collect()
+}
+
+fn search(mut groups: Vec<Group>, loose: Vec<Group>) -> Vec<Stored> {
     let fixed = groups.len();
     groups.extend(loose);
     if fixed == 0 || fixed == groups.len() {
@@ -78,25 +103,34 @@ fn gaps(fixed: &[Group], loose: &Stored) -> Gaps {
     let after_last =
         |test: &dyn Fn(&Stored) -> bool| fixed.iter().rposition(|group| test(&group[0])).map_or(0, |at| at + 1);
     let serials = |other: &Stored| serial(other).zip(serial(loose));
+    let is_recorded_before = |other: &Stored| other.entry.sequence < loose.entry.sequence;
     let is_later = |other: &Stored| {
         serials(other).is_some_and(|(theirs, ours)| theirs > ours)
-            || (other.snapshot.time.is_some() && other.entry.time > loose.entry.time)
+            || (other.snapshot.time.is_some() && other.entry.time > loose.entry.time && !is_recorded_before(other))
     };
     let first = after_last(&|other| serials(other).is_some_and(|(theirs, ours)| theirs < ours));
     let last = fixed.iter().position(|group| is_later(&group[0])).unwrap_or(fixed.len());
-    Gaps {
-        possible: first..=last.max(first),
-        as_recorded: after_last(&|other| other.entry.sequence < loose.entry.sequence),
-    }
+    Gaps { possible: first..=last.max(first), as_recorded: after_last(&is_recorded_before) }
 }
 
 impl Loom<'_> {
-    /// Dijkstra's search. A point is how many fixed and loose groups have been taken, and which came last.
+    /// An A* search. A point is how many fixed and loose groups have been taken, and which came last.
     fn cheapest(&self, loose: &[usize]) -> (Cost, Vec<usize>) {
+        // A state explains nothing, so what is unexplained between the fixed groups ahead will stay so.
+        let only_states = loose.iter().all(|at| self.groups[*at][0].entry.kind == Kind::State);
+        let mut ahead = vec![0; self.fixed];
+        for at in (1..self.fixed).rev().filter(|_| only_states) {
+            ahead[at - 1] = ahead[at] + self.outlooks.unexplained(at - 1, at);
+        }
+        let candidate = |cost: Cost, (gap, taken, last), from| {
+            let is_bounded = only_states && gap < self.fixed;
+            let unexplained = if is_bounded { self.outlooks.unexplained(last, gap) + ahead[gap] } else { 0 };
+            Reverse((cost + Cost { unexplained, ..Cost::default() }, cost, (gap, taken, Some(last)), from))
+        };
         let start = (0, 0, None);
-        let (mut queue, mut came_from) =
-            (BinaryHeap::from([Reverse((Cost::default(), start, start))]), HashMap::default());
-        while let Some(Reverse((cost, point, from))) = queue.pop() {
+        let mut queue = BinaryHeap::from([Reverse((Cost::default(), Cost::default(), start, start))]);
+        let mut came_from = HashMap::default();
+        while let Some(Reverse((_, cost, point, from))) = queue.pop() {
             let Slot::Vacant(slot) = came_from.entry(point) else { continue };
             slot.insert(from);
             let (gap, taken, last) = point;
@@ -107,11 +141,11 @@ impl Loom<'_> {
                 return (cost, order);
             }
             if gap < self.fixed {
-                queue.push(Reverse((cost + self.step(last, gap), (gap + 1, taken, Some(gap)), point)));
+                queue.push(candidate(cost + self.step(last, gap), (gap + 1, taken, gap), point));
             }
             if let Some(&next) = loose.get(taken) {
                 let cost = cost + self.step(last, next) + self.standing(next, gap);
-                queue.push(Reverse((cost, (gap, taken + 1, Some(next)), point)));
+                queue.push(candidate(cost, (gap, taken + 1, next), point));
             }
         }
         (Cost::default(), (0..self.groups.len()).collect())
