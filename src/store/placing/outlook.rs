@@ -1,8 +1,13 @@
 //! How well one snapshot follows on from another: a plan starts from a state, and leaves that one or the one it wants.
 
+use std::cell::RefCell;
+
 use foldhash::{HashMap, HashSet};
 
 use crate::snapshot::{Action, Address, Content, Plan, Value};
+
+/// Snapshots that differ in this many attributes are simply far apart, which spares comparing the rest.
+const FAR: usize = 64;
 
 type Objects<'a> = HashMap<&'a str, &'a Value>;
 
@@ -20,6 +25,7 @@ pub struct Outlooks<'a> {
     common: Objects<'a>,
     /// Attributes on which no state agrees with any plan. They may just be written differently.
     incomparable: HashSet<(&'a str, &'a str)>,
+    measured: RefCell<HashMap<(usize, usize), usize>>,
 }
 
 impl<'a> Outlooks<'a> {
@@ -58,32 +64,36 @@ impl<'a> Outlooks<'a> {
             };
             incomparable.extend(names.into_iter().filter(|name| !is_comparable(name)).map(|name| (*address, name)));
         }
-        Self { each, common, incomparable }
+        Self { each, common, incomparable, measured: RefCell::default() }
     }
 
     /// How many attributes would have to change unseen between the two.
     pub fn unexplained(&self, earlier: usize, later: usize) -> usize {
-        let (Some(earlier), Some(later)) = (&self.each[earlier], &self.each[later]) else { return 0 };
-        let starts = [&later.stored, &later.wanted];
-        self.distance(&[&earlier.stored, &earlier.wanted], &starts[..1 + usize::from(later.hides_drift)])
+        let (Some(end), Some(start)) = (&self.each[earlier], &self.each[later]) else { return 0 };
+        let starts = &[&start.stored, &start.wanted][..1 + usize::from(start.hides_drift)];
+        let measure = || self.distance(&[&end.stored, &end.wanted], starts);
+        *self.measured.borrow_mut().entry((earlier, later)).or_insert_with(measure)
     }
 
     /// Whether the later one is nearer to what the plan found than to what it wants.
     pub fn looks_unapplied(&self, plan: usize, later: usize) -> bool {
-        let (Some(plan), Some(later)) = (&self.each[plan], &self.each[later]) else { return false };
+        let is_near = self.unexplained(plan, later) < FAR;
+        let (Some(plan), Some(later), true) = (&self.each[plan], &self.each[later], is_near) else { return false };
         self.distance(&[&plan.stored], &[&later.stored]) < self.distance(&[&plan.wanted], &[&later.stored])
     }
 
     /// Each object is taken from whichever of the alternatives are nearest.
     fn distance(&self, ends: &[&Objects<'a>], starts: &[&Objects<'a>]) -> usize {
-        let addresses: HashSet<&str> = ends.iter().chain(starts).flat_map(|objects| objects.keys().copied()).collect();
+        let mut seen = HashSet::default();
+        let addresses = ends.iter().chain(starts).flat_map(|objects| objects.keys().copied());
         let nearest = |address: &str| {
             let value =
                 |objects: &Objects<'a>| *objects.get(address).or(self.common.get(address)).unwrap_or(&&Value::Null);
             let pairs = ends.iter().flat_map(|end| starts.iter().map(move |start| (end, start)));
             pairs.map(|(end, start)| self.differences(address, value(end), value(start))).min()
         };
-        addresses.into_iter().filter_map(nearest).sum()
+        let mut each = addresses.filter(|address| seen.insert(*address)).filter_map(nearest);
+        each.try_fold(0, |sum, count| Some(sum + count).filter(|sum| *sum < FAR)).unwrap_or(FAR)
     }
 
     fn differences(&self, address: &str, a: &Value, b: &Value) -> usize {
