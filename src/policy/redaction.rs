@@ -5,8 +5,8 @@ use std::cell::OnceCell;
 use serde_json::Value as Json;
 
 use crate::read::KnownSecrets;
+use crate::snapshot::marker::HIDDEN;
 
-const HIDDEN: &str = "(sensitive)";
 /// A shorter secret is hidden only where it stands as a word.
 const SHORTEST_FRAGMENT: usize = 6;
 
@@ -39,7 +39,9 @@ impl<'a> Redaction<'a> {
                 places.into_iter().rev().for_each(|at| message.replace_range(at..at + spelling.len(), HIDDEN));
             }
         }
-        message
+        // A policy can take a document or a script apart, and quote a piece that is no value of the plan.
+        let is_secret = |word: &str| self.secrets.covers_part(word) || self.secrets.covers_random(word);
+        message.split(' ').map(|word| if is_secret(word) { HIDDEN } else { word }).collect::<Vec<_>>().join(" ")
     }
 
     fn find(&self) -> Vec<String> {
@@ -56,7 +58,7 @@ impl<'a> Redaction<'a> {
                 _ => {}
             }
         }
-        let mut texts: Vec<_> = found.into_iter().filter(|text| self.secrets.covers(text)).collect();
+        let mut texts: Vec<_> = found.into_iter().filter(|text| self.secrets.covers_value(text)).collect();
         texts.sort_by_key(|text| std::cmp::Reverse(text.len()));
         texts
     }

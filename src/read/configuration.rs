@@ -6,8 +6,8 @@ use serde_json::Value as Json;
 use serde_json::value::RawValue;
 
 use super::fault::Fault;
+use super::names::is_secret_name;
 use super::pool::Pool;
-use super::secrets::is_secret_name;
 use crate::snapshot::configuration::{Block, Call, Expression, Form, Module, Reference, Target};
 use crate::snapshot::{Value, split_traversal};
 

@@ -2,8 +2,9 @@
 
 use foldhash::HashSet;
 
-use super::{sealing, secrets};
-use crate::snapshot::{DigestKey, Rewriter, Snapshot, Value};
+use super::sealing;
+use super::secrets::{self, Marks};
+use crate::snapshot::{DigestKey, Sealed, Snapshot, marker};
 
 const LONGEST_PART: usize = 128;
 
@@ -11,6 +12,8 @@ const LONGEST_PART: usize = 128;
 pub struct KnownSecrets {
     pub key: DigestKey,
     digests: HashSet<u128>,
+    /// Of the ids that would be taken for secrets by their looks.
+    pub(super) ids: HashSet<u128>,
 }
 
 fn parts_words(letter: char) -> bool {
@@ -19,11 +22,12 @@ fn parts_words(letter: char) -> bool {
 
 impl KnownSecrets {
     pub fn new(key: DigestKey, digests: HashSet<u128>) -> Self {
-        Self { key, digests }
+        Self { key, digests, ids: HashSet::default() }
     }
 
     pub fn merge(&mut self, other: KnownSecrets) {
         self.digests.extend(other.digests);
+        self.ids.extend(other.ids);
     }
 
     /// Whether showing this text could give a secret away.
@@ -52,26 +56,21 @@ impl KnownSecrets {
         self.covers(text) || (!self.digests.is_empty() && parts.any(known))
     }
 
-    /// Seals the plain copies of any secret that one of these snapshots holds. Snapshots that were sealed one
-    /// by one then agree with each other, as if they had been read together.
+    /// Like [`Self::covers`], for a value that is not in a snapshot and is judged as if it were.
+    pub fn covers_value(&self, text: &str) -> bool {
+        let is_hidden = |part: &Sealed| !self.ids.contains(&part.exact);
+        let sealed = sealing::seal_text(text, &self.key).filter(|_| !self.ids.contains(&self.key.digest(text)));
+        self.covers(text) || sealed.is_some_and(|sealed| marker::parts(&sealed).any(|(_, part)| is_hidden(&part)))
+    }
+
+    /// Whether a word of a message looks random, and is no id that the snapshots know.
+    pub fn covers_random(&self, word: &str) -> bool {
+        sealing::random_tokens(word).into_iter().any(|token| !self.ids.contains(&self.key.digest(&word[token])))
+    }
+
+    /// Seals these snapshots again, together and by today's rules. Those that were sealed one by one, or by an
+    /// earlier release, then agree with each other.
     pub fn spread<'a>(&mut self, snapshots: impl Iterator<Item = &'a mut Snapshot>) {
-        let mut snapshots: Vec<_> = snapshots.collect();
-        let mut reader = Rewriter::default();
-        for snapshot in &mut snapshots {
-            reader.rewrite(snapshot, |_, value| {
-                value.each_leaf(|leaf| {
-                    self.digests.extend(if let Value::Secret(sealed) = leaf { Some(sealed.exact) } else { None })
-                });
-                None
-            });
-        }
-        let mut seal = |leaf: &Value| {
-            let text = leaf.text().filter(|text| self.digests.contains(&self.key.digest(text)))?;
-            sealing::sealed(&self.key, leaf).filter(|_| !secrets::is_too_common(text))
-        };
-        let mut writer = Rewriter::default();
-        for snapshot in snapshots.into_iter().filter(|_| !self.digests.is_empty()) {
-            writer.rewrite(snapshot, |_, value| value.map_leaves(&mut seal, &|_| None));
-        }
+        self.merge(sealing::seal(snapshots.collect(), &Marks::default(), &self.key));
     }
 }

@@ -10,12 +10,12 @@ mod fault;
 mod known;
 mod log;
 mod memo;
+mod names;
 mod order;
 mod plan;
 mod pool;
 mod sealing;
 mod secrets;
-mod spellings;
 mod state;
 mod text;
 
@@ -32,8 +32,8 @@ use pool::Pool;
 pub use discover::DEFAULT_WORKSPACE;
 pub use known::KnownSecrets;
 pub use memo::Memo;
+pub use names::is_secret_name;
 pub use order::sort_by_serial;
-pub use secrets::is_secret_name;
 
 /// Each reader holds one whole file in memory.
 const MOST_READERS: usize = 4;
@@ -77,7 +77,8 @@ pub fn read(paths: &[PathBuf], key: &DigestKey) -> Reading {
     for recording in &mut recordings {
         order::arrange(recording, &mut errors, &mut warnings);
     }
-    let secrets = sealing::seal(&mut recordings, pool.into_marks(), key);
+    let snapshots = recordings.iter_mut().flat_map(|recording| &mut recording.snapshots);
+    let secrets = sealing::seal(snapshots.collect(), &pool.into_marks(), key);
     Reading { recordings, secrets, errors, warnings }
 }
 

@@ -1,225 +1,140 @@
-//! Replaces every secret by its digest: first those that are marked or named as such, then their copies.
+//! Replaces every secret by its digest. docs/input.md has the rules.
+//!
+//! Each distinct value is judged by itself, so that it is sealed alike on every night. What one value says of
+//! another comes afterwards: copies of secrets are sealed, known ids are put back, and each text gets one form.
+
+mod agreement;
+mod copies;
+mod cover;
+mod embedded;
+mod hiding;
+mod judge;
+mod lines;
+mod spellings;
+mod tokens;
 
 use std::sync::Arc;
 
-use aho_corasick::AhoCorasick;
-use base64::Engine;
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use rayon::prelude::*;
 
-use super::secrets::{self, MarkTree, Marks};
-use super::spellings::spellings;
-use super::{KnownSecrets, Recording};
-use crate::snapshot::{DigestKey, Name, Rewriter, Value};
+use super::KnownSecrets;
+use super::secrets::Marks;
+use crate::snapshot::{DigestKey, Ground, Name, Rewriter, Sealed, Snapshot, Value, marker};
+use copies::Copies;
+use judge::Judge;
 
-/// A shorter secret is sealed only where it is the whole value, as it could occur in other text by chance.
-const SHORTEST_FRAGMENT: usize = 8;
+pub use tokens::random as random_tokens;
 
-pub fn seal(recordings: &mut [Recording], marks: Marks, key: &DigestKey) -> KnownSecrets {
-    let mut values = Values::default();
-    rewrite(recordings, |block, value| {
-        values.insert(block, value);
+/// So that no thread waits long for another.
+const SHARES_PER_THREAD: usize = 4;
+
+/// One distinct value of one block.
+struct Object {
+    block: String,
+    original: Value,
+    sealed: Value,
+}
+
+pub fn seal(mut snapshots: Vec<&mut Snapshot>, marks: &Marks, key: &DigestKey) -> KnownSecrets {
+    let mut objects = distinct_objects(&mut snapshots);
+    let mut found = judge_all(&mut objects, marks, key, None);
+    let mut judge = Judge::new(key, None);
+    marks.loose_values().for_each(|(name, value, is_marked)| judge.loose(name, value, is_marked));
+    found.extend(judge.found);
+
+    let copies = Copies::new(found);
+    if !copies.is_empty() {
+        judge_all(&mut objects, marks, key, Some(&copies));
+    }
+    let mut values: Vec<_> = objects.iter_mut().map(|object| &mut object.sealed).collect();
+    let known = agreement::reach(&mut values, copies.digests(key), key);
+    if key.hides_values {
+        values.par_iter_mut().for_each(|value| replace(value, hiding::hide(value, key)));
+    }
+
+    let changed: HashMap<_, _> = (objects.iter())
+        .filter(|object| identity(&object.original) != identity(&object.sealed))
+        .map(|object| ((identity(&object.original), &*object.block), &object.sealed))
+        .collect();
+    if !changed.is_empty() {
+        rewrite(&mut snapshots, |block, value| changed.get(&(identity(value), block)).map(|&new| new.clone()));
+    }
+    known
+}
+
+/// A text with a marker in the place of each part that may be a secret, if it has any.
+pub fn seal_text(text: &str, key: &DigestKey) -> Option<String> {
+    Judge::new(key, None).text(text, cover::Cover::None)
+}
+
+fn distinct_objects(snapshots: &mut [&mut Snapshot]) -> Vec<Object> {
+    let mut distinct = HashMap::default();
+    rewrite(snapshots, |block, value| {
+        if let Some(identity) = identity(value) {
+            distinct.entry((block.to_owned(), identity)).or_insert_with(|| value.clone());
+        }
         None
     });
-    let mut values = values.0.into_iter().collect::<Vec<_>>();
+    distinct.into_iter().map(|((block, _), value)| Object { block, original: value.clone(), sealed: value }).collect()
+}
 
-    let by_marks = |block: &str, value: &Value| {
-        let mut pass = MarkPass { key, found: Vec::new() };
-        (pass.resource(value, marks.by_block.get(block)), pass.found)
+/// Returns the secrets found. With `copies`, only the objects that hold one are judged again.
+fn judge_all(objects: &mut [Object], marks: &Marks, key: &DigestKey, copies: Option<&Copies>) -> Vec<Name> {
+    let share = objects.len().div_ceil(rayon::current_num_threads() * SHARES_PER_THREAD).max(1);
+    let judge_share = |objects: &mut [Object]| {
+        let mut judge = Judge::new(key, copies);
+        for Object { block, original, sealed } in objects {
+            if copies.is_none_or(|copies| copies.are_in(original)) {
+                replace(sealed, judge.object(original, marks.by_block.get(block)));
+            }
+        }
+        judge.found
     };
-    let mut found: Vec<Name> = (values.par_iter_mut())
-        .flat_map_iter(|((block, _), value)| {
-            let (sealed, found) = by_marks(block, value);
-            replace(value, sealed);
-            found
-        })
-        .collect();
-    let mut loose = MarkPass { key, found: Vec::new() };
-    for (name, value, sensitive) in marks.loose_values() {
-        loose.value(value, None, if sensitive { Cover::Marked } else { Cover::None }.under(name));
-    }
-    found.extend(loose.found);
-
-    let copies = CopyPass::new(key, found);
-    if !copies.whole.is_empty() {
-        values.par_iter_mut().for_each(|(_, value)| replace(value, copies.value(value)));
-    }
-    let mut digests: HashSet<_> = copies.whole.iter().map(|text| key.digest(text)).collect();
-    values.retain(|((_, original), value)| *original != identity(value));
-    for (_, value) in &values {
-        value.each_leaf(|leaf| {
-            if let Value::Secret(sealed) = leaf {
-                digests.insert(sealed.exact);
-            }
-        });
-    }
-    if !values.is_empty() {
-        let sealed: HashMap<_, _> = values.into_iter().collect();
-        rewrite(recordings, |block, value| sealed.get(&(block.to_owned(), identity(value))).cloned());
-    }
-    KnownSecrets::new(key.clone(), digests)
+    objects.par_chunks_mut(share).flat_map_iter(judge_share).collect()
 }
 
-fn replace(value: &mut Value, sealed: Option<Value>) {
-    if let Some(sealed) = sealed {
-        *value = sealed;
+fn replace(value: &mut Value, new: Option<Value>) {
+    if let Some(new) = new {
+        *value = new;
     }
 }
 
-/// Each distinct object, by its block and its place in memory.
-#[derive(Default)]
-struct Values(HashMap<(String, usize), Value>);
-
-impl Values {
-    fn insert(&mut self, block: &str, value: &Value) {
-        if identity(value) != 0 {
-            self.0.entry((block.to_owned(), identity(value))).or_insert_with(|| value.clone());
-        }
-    }
-}
-
-fn identity(value: &Value) -> usize {
+/// Its place in memory, which equal values of one reading share.
+fn identity(value: &Value) -> Option<usize> {
     match value {
-        Value::Map(entries) => entries.as_ptr() as usize,
-        _ => 0,
+        Value::Map(entries) => Some(entries.as_ptr() as usize),
+        Value::List(elements) => Some(elements.as_ptr() as usize),
+        Value::Text(text) | Value::Number(text) => Some(text.as_ptr() as usize),
+        Value::Secret(sealed) => Some(Arc::as_ptr(sealed) as usize),
+        Value::Null | Value::Bool(_) | Value::Unknown => None,
     }
 }
 
-fn rewrite(recordings: &mut [Recording], mut change: impl FnMut(&str, &Value) -> Option<Value>) {
+fn rewrite(snapshots: &mut [&mut Snapshot], mut change: impl FnMut(&str, &Value) -> Option<Value>) {
     let mut rewriter = Rewriter::default();
-    recordings
-        .iter_mut()
-        .flat_map(|recording| &mut recording.snapshots)
-        .for_each(|snapshot| rewriter.rewrite(snapshot, &mut change));
+    snapshots.iter_mut().for_each(|snapshot| rewriter.rewrite(snapshot, &mut change));
 }
 
-/// Why the value at hand is a secret, if it is.
-#[derive(Clone, Copy, PartialEq)]
-enum Cover {
-    None,
-    /// It lies under a secret-looking name. Only text is sealed: `password_reuse = 5` is no secret.
-    Named,
-    Marked,
-}
-
-impl Cover {
-    fn under(self, name: &str) -> Self {
-        match self {
-            Cover::Named if secrets::describes_a_secret(name) => Cover::None,
-            Cover::None if secrets::is_secret_name(name) => Cover::Named,
-            same => same,
-        }
+/// The digest of a whole scalar, which may be sealed already.
+fn digest_of(value: &Value, ground: Ground, key: &DigestKey) -> Option<Sealed> {
+    if let Some(sealed) = value.sealed() {
+        return Some(Sealed { ground, ..sealed });
     }
-}
-
-/// Both passes return `None` for a value that they leave as it is, so that it stays shared.
-struct MarkPass<'a> {
-    key: &'a DigestKey,
-    found: Vec<Name>,
-}
-
-impl MarkPass<'_> {
-    fn resource(&mut self, value: &Value, tree: Option<&MarkTree>) -> Option<Value> {
-        let cover = if tree.is_some_and(|tree| tree.marked) { Cover::Marked } else { Cover::None };
-        self.block(value, tree, cover, false)
-    }
-
-    fn value(&mut self, value: &Value, tree: Option<&MarkTree>, cover: Cover) -> Option<Value> {
-        let cover = if tree.is_some_and(|tree| tree.marked) { Cover::Marked } else { cover };
-        match value {
-            // A sensitive map's keys are its author's data, while those of a block in a list are the schema's.
-            Value::Map(_) => self.block(value, tree, cover, cover == Cover::Marked),
-            Value::List(_) => value.map_elements(|element| match element {
-                Value::Map(_) => self.block(element, tree, cover, false),
-                _ => self.value(element, tree, cover),
-            }),
-            Value::Text(text) if secrets::is_placeholder(text) => None,
-            Value::Text(text) => {
-                let inside = value.embedded_json().and_then(|document| self.value(&document, None, cover));
-                if cover == Cover::None && inside.is_none() && !secrets::holds_a_credential(text) {
-                    return None;
-                }
-                self.found.push(text.clone());
-                sealed(self.key, value)
-            }
-            Value::Number(digits) if cover == Cover::Marked || (cover == Cover::Named && digits.len() >= 6) => {
-                self.found.push(digits.clone());
-                sealed(self.key, value)
-            }
-            Value::Bool(_) if cover == Cover::Marked => sealed(self.key, value),
-            _ => None,
-        }
-    }
-
-    fn block(&mut self, block: &Value, tree: Option<&MarkTree>, cover: Cover, hide_keys: bool) -> Option<Value> {
-        // As in a container's environment: `{ name = "DB_PASSWORD", value = ... }`.
-        let names_its_value =
-            || ["name", "key"].iter().any(|field| block.get(field).text().is_some_and(secrets::is_secret_name));
-        block.map_entries(|name, value| {
-            if value.is_empty() && !hide_keys {
-                return (None, None);
-            }
-            let cover = if cover == Cover::None && &**name == "value" && names_its_value() {
-                Cover::Named
-            } else {
-                cover.under(name)
-            };
-            if hide_keys && secrets::is_secret_key(name) {
-                self.found.push(name.clone());
-            }
-            let sealed = self.value(value, tree.and_then(|tree| tree.children.get(name)), cover);
-            (hide_keys.then(|| sealed_key(self.key, name)).flatten(), sealed)
-        })
-    }
-}
-
-struct CopyPass<'a> {
-    key: &'a DigestKey,
-    whole: HashSet<Name>,
-    fragments: Option<AhoCorasick>,
-}
-
-impl<'a> CopyPass<'a> {
-    fn new(key: &'a DigestKey, found: Vec<Name>) -> Self {
-        let distinct: HashSet<Name> = found.into_iter().map(|text| Name::from(text.trim())).collect();
-        let whole: HashSet<Name> = distinct.into_iter().filter(|text| !secrets::is_too_common(text)).collect();
-        let long = whole.iter().filter(|text| text.len() >= SHORTEST_FRAGMENT);
-        let spellings: HashSet<_> = long.flat_map(|text| spellings(text)).collect();
-        let fragments = AhoCorasick::builder().ascii_case_insensitive(true).build(spellings).ok();
-        Self { key, whole, fragments }
-    }
-
-    fn holds_secret(&self, text: &str) -> bool {
-        // Without the automaton nothing can be ruled out, so everything long enough is sealed.
-        let within = |bytes: &[u8]| self.fragments.as_ref().is_none_or(|fragments| fragments.is_match(bytes));
-        let encoded = || base64::engine::general_purpose::STANDARD.decode(text).is_ok_and(|bytes| within(&bytes));
-        self.whole.contains(text.trim()) || (text.len() >= SHORTEST_FRAGMENT && (within(text.as_bytes()) || encoded()))
-    }
-
-    fn value(&self, value: &Value) -> Option<Value> {
-        // The top-level names are the schema's, so they are never sealed.
-        value.map_entries(|_, value| (None, self.inner(value)))
-    }
-
-    fn inner(&self, value: &Value) -> Option<Value> {
-        match value {
-            Value::Text(text) | Value::Number(text) if self.holds_secret(text) => sealed(self.key, value),
-            Value::List(_) => value.map_elements(|element| self.inner(element)),
-            Value::Map(_) => value.map_entries(|name, value| {
-                (self.holds_secret(name).then(|| sealed_key(self.key, name)).flatten(), self.inner(value))
-            }),
-            _ => None,
-        }
-    }
-}
-
-pub fn sealed(key: &DigestKey, value: &Value) -> Option<Value> {
-    let mut sealed = key.seal(value.scalar_text()?);
+    let mut sealed = key.seal_as(value.scalar_text()?, ground);
     if let Some(document) = value.embedded_json() {
         // Lets a reformatted document be recognised as the same one.
         sealed.token = key.token_of_text(&document.to_string());
     }
-    Some(Value::Secret(Arc::new(sealed)))
+    Some(sealed)
+}
+
+/// A scalar sealed whole. One that is not known to be a secret stays a text, which can still serve as an id.
+fn sealed_whole(sealed: Sealed) -> Value {
+    match sealed.ground {
+        Ground::Secret => Value::Secret(Arc::new(sealed.into_secret())),
+        Ground::Guess | Ground::Setting => Value::Text(marker::of(&sealed).into()),
+    }
 }
 
 fn sealed_key(key: &DigestKey, name: &str) -> Option<Name> {

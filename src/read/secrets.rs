@@ -71,28 +71,8 @@ impl Marks {
     }
 }
 
-const SECRET_WORDS: &str = concat!(
-    "passw(or)?d|passphrase|secret|token|credential|connection_?string|authorization$",
-    "|(private|api|access|auth|shared|signing|master|license|client|account|app)[_.-]?key|(^|[_.-])(pwd|pass|psk)$",
-);
-
-/// Whether a name suggests a secret. `secret_name` and `token_ttl` only describe one.
-pub fn is_secret_name(name: &str) -> bool {
-    static SECRET: LazyLock<Regex> = LazyLock::new(|| pattern(&format!("(?i-u){SECRET_WORDS}")));
-    SECRET.is_match(name) && !describes_a_secret(name)
-}
-
-pub fn describes_a_secret(name: &str) -> bool {
-    static DESCRIBES: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            "(?i-u)(ids?|arns?|names?|version|types?|length|policy|policies|ttl|age|units?|validity|endpoint|path|file|ref|format\
-             |permissions|method|expiration|lifetime|prevention|http_tokens|value_?from)$",
-        )
-    });
-    DESCRIBES.is_match(name)
-}
-
-/// Whether free text holds a private key, a password in a URL, or an assignment to a secret-looking name.
+/// Whether code or a message holds a private key, a password in a URL, or an assignment to a secret-looking name.
+/// Values are judged more strictly, but these must be free to speak of passwords.
 pub fn holds_a_credential(text: &str) -> bool {
     static CREDENTIAL: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
@@ -127,16 +107,6 @@ pub fn is_too_common(text: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn names_of_secrets_are_told_from_names_that_describe_one() {
-        for name in ["password", "DB_PASSWORD", "clientSecret", "private_key_pem", "auth_token", "db_pass"] {
-            assert!(is_secret_name(name), "{name}");
-        }
-        for name in ["secret_name", "secret_arn", "http_tokens", "token_ttl", "key", "kms_key_id", "bypass"] {
-            assert!(!is_secret_name(name), "{name}");
-        }
-    }
 
     #[test]
     fn credentials_in_text_are_told_from_talk_of_them() {

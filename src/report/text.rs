@@ -5,6 +5,8 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
+use crate::snapshot::marker;
+
 fn is_active(letter: char) -> bool {
     letter.is_control()
         || matches!(letter, '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
@@ -12,8 +14,9 @@ fn is_active(letter: char) -> bool {
 
 /// One line, with control characters spelled out.
 pub fn inert(text: &str) -> Cow<'_, str> {
+    let text = marker::shown(text);
     if !text.contains(is_active) {
-        return text.into();
+        return text;
     }
     text.chars()
         .map(|letter| if is_active(letter) { letter.escape_default().to_string() } else { letter.to_string() })
@@ -70,8 +73,9 @@ pub fn without_commands(text: &str, escape: Escape) -> Cow<'_, str> {
 pub fn inert_json(json: String) -> String {
     let json = without_commands(&json, Escape::Unicode).into_owned();
     let is_left = |letter: char| letter > ' ' && is_active(letter);
+    let json = marker::shown(&json);
     if !json.contains(is_left) {
-        return json;
+        return json.into_owned();
     }
     json.chars()
         .map(|letter| if is_left(letter) { format!("\\u{:04x}", u32::from(letter)) } else { letter.to_string() })

@@ -1,8 +1,10 @@
-//! What a text looks like.
+//! What a text looks like. A marker has the looks of the text that it stands for.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
+
+use super::{Sealed, marker};
 
 /// Compiles a pattern that is part of the program.
 pub fn pattern(text: &str) -> Regex {
@@ -17,6 +19,25 @@ pub enum Generated {
     Hash,
 }
 
+/// All that is still known of a sealed text's shape.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Looks {
+    pub generated: Option<Generated>,
+    pub unique: bool,
+    pub qualified: bool,
+    pub host: bool,
+}
+
+impl Looks {
+    pub fn of(text: &str) -> Self {
+        Self { generated: generated(text), unique: is_unique(text), qualified: is_qualified(text), host: is_host(text) }
+    }
+}
+
+fn kept(text: &str) -> Option<Looks> {
+    marker::whole(text).map(|sealed| sealed.looks)
+}
+
 pub fn generated(text: &str) -> Option<Generated> {
     static PATTERNS: LazyLock<[(Regex, Generated); 3]> = LazyLock::new(|| {
         [
@@ -26,7 +47,8 @@ pub fn generated(text: &str) -> Option<Generated> {
         ]
         .map(|(text, look)| (pattern(text), look))
     });
-    PATTERNS.iter().find(|(pattern, _)| pattern.is_match(text)).map(|(_, look)| *look)
+    let by_pattern = || PATTERNS.iter().find(|(pattern, _)| pattern.is_match(text)).map(|(_, look)| *look);
+    kept(text).map_or_else(by_pattern, |looks| looks.generated)
 }
 
 /// An id that a service made up, or a name qualified by its account: no two objects anywhere share it.
@@ -36,14 +58,15 @@ pub fn is_unique(text: &str) -> bool {
             r"(?-u)^(arn:[[:alnum:]-]+:[[:alnum:]-]+:[[:alnum:]-]*:\d{12}:|(?i:/subscriptions/)|projects/|https://|[a-z-]+-[0-9a-f]{8,}$|[0-9A-Z]{13,}$|[0-9a-f]{8}(-[0-9a-f]{4}){3}-)",
         )
     });
-    UNIQUE.is_match(text) && text.contains(|letter: char| letter.is_ascii_digit() || letter == '/')
+    let by_pattern = || UNIQUE.is_match(text) && text.contains(|letter: char| letter.is_ascii_digit() || letter == '/');
+    kept(text).map_or_else(by_pattern, |looks| looks.unique)
 }
 
 /// An IPv4 address, or a host name made from one, as a cloud gives to each new machine.
 pub fn is_host(text: &str) -> bool {
     static HOST: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"(?-u)^(\d{1,3}(\.\d{1,3}){3}|[[:alnum:]]+(-\d{1,3}){4}(\.[[:alnum:].-]+)?)$"));
-    HOST.is_match(text)
+    kept(text).map_or_else(|| HOST.is_match(text), |looks| looks.host)
 }
 
 /// Whether an attribute's name says that it holds the time at which its object ends.
@@ -56,6 +79,9 @@ pub fn names_an_expiry(name: &str) -> bool {
 
 /// The name at the end of a path or ARN, in the form in which names are compared.
 pub fn last_segment(text: &str) -> String {
+    if let Some(sealed) = marker::lone(text) {
+        return marker::of(&Sealed { token: sealed.last_segment.unwrap_or(sealed.token), ..Sealed::default() });
+    }
     let name = text.trim_end_matches(['/', '.']);
     let separators: &[char] = if name.starts_with("arn:") { &['/', ':'] } else { &['/'] };
     name.rsplit(separators).next().unwrap_or(name).trim_matches('"').to_lowercase()
@@ -63,6 +89,10 @@ pub fn last_segment(text: &str) -> String {
 
 /// Whether two texts name one object: they are equal, or one is the bare name at the end of the other.
 pub fn names_same_object(a: &str, b: &str) -> bool {
+    if let Some((a, b)) = marker::lone(a).zip(marker::lone(b)) {
+        let ends_in = |full: &Sealed, name: &Sealed| full.looks.qualified && full.last_segment == Some(name.token);
+        return a.token == b.token || ends_in(&a, &b) || ends_in(&b, &a);
+    }
     let tidy = |text: &str| text.trim_end_matches('.').trim_matches('"').to_lowercase();
     let ends_in =
         |full: &str, name: &str| is_qualified(full) && !name.contains('/') && last_segment(full) == tidy(name);
@@ -72,5 +102,6 @@ pub fn names_same_object(a: &str, b: &str) -> bool {
 /// An ARN, URL or resource path, as opposed to a name with a slash in it such as `team/app`.
 pub fn is_qualified(text: &str) -> bool {
     let starts = ["arn:", "https://", "projects/", "folders/", "organizations/", "b/"];
-    starts.iter().any(|start| text.starts_with(start)) || text.matches('/').count() >= 4
+    let by_shape = || starts.iter().any(|start| text.starts_with(start)) || text.matches('/').count() >= 4;
+    kept(text).map_or_else(by_shape, |looks| looks.qualified)
 }

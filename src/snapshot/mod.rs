@@ -3,6 +3,7 @@
 mod address;
 pub mod configuration;
 pub mod looks;
+pub mod marker;
 mod rewrite;
 mod sealed;
 mod value;
@@ -15,7 +16,7 @@ use serde::{Deserialize, Serialize};
 
 pub use address::{Address, Key, Step, split_traversal};
 pub use rewrite::Rewriter;
-pub use sealed::{DigestKey, Sealed, Token};
+pub use sealed::{DigestKey, Ground, Sealed, Token};
 pub use value::{Name, Path, Value, path_text};
 
 /// One file's worth of evidence.

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 
-use super::Sealed;
+use super::looks::{self, Generated};
+use super::{Sealed, marker};
 
 pub type Name = Arc<str>;
 
@@ -24,6 +25,7 @@ pub enum Value {
     Null,
     Bool(bool),
     Number(Name),
+    /// May hold [markers](marker) in the place of sealed parts.
     Text(Name),
     List(Arc<[Value]>),
     Map(Arc<[(Name, Value)]>),
@@ -80,14 +82,15 @@ impl Value {
 
     pub fn text(&self) -> Option<&str> {
         match self {
-            Value::Text(text) => Some(text),
+            Value::Text(text) => Some(marker::body(text)),
             _ => None,
         }
     }
 
     pub fn scalar_text(&self) -> Option<&str> {
         match self {
-            Value::Text(text) | Value::Number(text) => Some(text),
+            Value::Text(text) => Some(marker::body(text)),
+            Value::Number(digits) => Some(digits),
             Value::Bool(flag) => Some(if *flag { "true" } else { "false" }),
             _ => None,
         }
@@ -139,8 +142,25 @@ impl Value {
         self.any_leaf(&mut |leaf| *leaf == Value::Unknown)
     }
 
+    /// Whether anything in it is sealed, be it only a part of a text.
     pub fn has_secret(&self) -> bool {
-        self.any_leaf(&mut |leaf| matches!(leaf, Value::Secret(_)))
+        self.any_leaf(&mut |leaf| {
+            matches!(leaf, Value::Secret(_)) || leaf.text().is_some_and(|text| marker::parts(text).next().is_some())
+        })
+    }
+
+    /// The digest of the original of a scalar that is sealed in part or whole.
+    pub fn sealed(&self) -> Option<Sealed> {
+        match self {
+            Value::Secret(sealed) => Some(Sealed::clone(sealed)),
+            Value::Text(text) => marker::whole(text),
+            _ => None,
+        }
+    }
+
+    /// Whether a scalar, sealed or not, looks like what an impure function leaves behind.
+    pub fn look(&self) -> Option<Generated> {
+        self.sealed().map_or_else(|| looks::generated(self.scalar_text()?), |sealed| sealed.looks.generated)
     }
 
     /// The document inside a string that holds a JSON object or array. One that nests too deeply is only text.
@@ -189,7 +209,7 @@ fn key_text(name: &str) -> String {
 }
 
 fn quoted(text: &str) -> String {
-    serde_json::Value::from(text).to_string()
+    serde_json::Value::from(marker::shown(text)).to_string()
 }
 
 /// One line in the style of HCL, without the empty members of a block.

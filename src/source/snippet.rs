@@ -12,8 +12,7 @@ use super::expressions::key_name;
 use super::{Source, SourceFile};
 use crate::read::{KnownSecrets, is_secret_name};
 use crate::snapshot::configuration::Place;
-
-const HIDDEN: &str = "(sensitive)";
+use crate::snapshot::marker::HIDDEN;
 
 impl Source {
     /// The line without its comment, and without any literal that may be a secret.
@@ -53,7 +52,7 @@ impl SourceFile {
         secrets: &KnownSecrets,
         is_sensitive: bool,
     ) -> Vec<(Range<usize>, bool)> {
-        let mut finder = Finder { range, secrets, hiding: is_sensitive, found: Vec::new() };
+        let mut finder = Finder { range, secrets, hiding: is_sensitive || secrets.key.hides_values, found: Vec::new() };
         let overlapping = self.body.iter().filter(|structure| finder.overlaps(structure.span())).collect::<Vec<_>>();
         overlapping.into_iter().for_each(|structure| finder.visit_structure(structure));
         finder.found.sort_by_key(|(span, _)| span.start);
@@ -77,7 +76,7 @@ impl Finder<'_> {
         if let Some(span) = span.filter(|span| self.overlaps(Some(span.clone()))) {
             self.found.push((
                 span.start.max(self.range.start)..span.end.min(self.range.end),
-                self.hiding || self.secrets.covers_part(text),
+                self.hiding || self.secrets.covers_part(text) || self.secrets.covers_value(text),
             ));
         }
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use crate::snapshot::{Address, Content, Name, Rewriter, Sealed, Snapshot, Value};
+use crate::snapshot::{Address, Content, Name, Rewriter, Sealed, Snapshot, Value, marker};
 
 pub fn warning(workspace: &str) -> String {
     format!(
@@ -35,6 +35,8 @@ struct Bridge {
     objects: HashMap<Arc<Address>, [Value; 2]>,
     variables: HashMap<String, Sealed>,
     secrets: HashMap<Sealed, Arc<Sealed>>,
+    /// The digest of the original of each later text that is sealed in part.
+    wholes: HashMap<Name, Sealed>,
     taken: HashSet<(u32, u128)>,
     keys: HashMap<Name, Name>,
 }
@@ -71,9 +73,7 @@ impl Bridge {
             let later = self.objects.get(&address).cloned().unwrap_or_default();
             sides.iter().zip(&later).for_each(|(old, new)| self.pair(old, new));
         }
-        let mut secret = |leaf: &Value| {
-            if let Value::Secret(sealed) = leaf { self.secrets.get(sealed).cloned().map(Value::Secret) } else { None }
-        };
+        let mut secret = |leaf: &Value| self.renewed(leaf);
         rewriter.rewrite(snapshot, |_, value| value.map_leaves(&mut secret, &|name| self.keys.get(name).cloned()));
         if let Content::Plan(plan) = &mut snapshot.content {
             for (name, sealed) in &mut plan.context.variables {
@@ -82,13 +82,32 @@ impl Bridge {
         }
     }
 
+    fn renewed(&self, leaf: &Value) -> Option<Value> {
+        let whole = leaf.sealed()?;
+        let Some(text) = leaf.text() else { return self.secrets.get(&whole).cloned().map(Value::Secret) };
+        let renewed = marker::replace(text, |part| self.secrets.get(part).map(|new| marker::of(new)))?;
+        // The digest of the whole also stands for what is readable, so it carries over only if that is the same.
+        let whole = self.wholes.get(&*renewed).unwrap_or(&whole);
+        Some(Value::Text(
+            if marker::lone(text).is_some() { renewed } else { marker::with_whole(&renewed, whole) }.into(),
+        ))
+    }
+
+    fn pair_secrets(&mut self, old: Sealed, new: Sealed) {
+        // Two secrets that differed must go on differing.
+        if old.key_id != new.key_id && !self.secrets.contains_key(&old) && self.taken.insert((old.key_id, new.exact)) {
+            self.secrets.insert(old, Arc::new(new));
+        }
+    }
+
     fn pair(&mut self, old: &Value, new: &Value) {
         match (old, new) {
-            // Two secrets that differed must go on differing.
-            (Value::Secret(old), Value::Secret(new))
-                if !self.secrets.contains_key(old) && self.taken.insert((old.key_id, new.exact)) =>
-            {
-                self.secrets.insert(Sealed::clone(old), new.clone());
+            (Value::Secret(old), Value::Secret(_) | Value::Text(_)) => {
+                new.sealed().into_iter().for_each(|new| self.pair_secrets(Sealed::clone(old), new));
+            }
+            (Value::Text(old), Value::Text(new)) => {
+                self.wholes.extend(marker::whole(new).map(|whole| (marker::body(new).into(), whole)));
+                marker::parts(old).zip(marker::parts(new)).for_each(|((_, old), (_, new))| self.pair_secrets(old, new));
             }
             (Value::List(old), Value::List(new)) => {
                 old.iter().zip(new.iter()).for_each(|(old, new)| self.pair(old, new))

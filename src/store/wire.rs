@@ -11,6 +11,7 @@ use serde_json::{Value as Json, json};
 use super::envelope::Fault;
 use crate::read::Memo;
 use crate::snapshot::configuration::Module;
+use crate::snapshot::looks::{Generated, Looks};
 use crate::snapshot::{
     Action, Address, ApplyLog, Change, Content, Name, Outcome, Plan, PlanContext, Provenance, Reason, Resource, Sealed,
     State, Value,
@@ -152,18 +153,25 @@ fn encode_value(value: &Value) -> Json {
     }
 }
 
+const LOOKS: [(Generated, &str); 3] = [(Generated::Time, "time"), (Generated::Uuid, "uuid"), (Generated::Hash, "hash")];
+
 fn encode_sealed(sealed: &Sealed) -> String {
-    format!("{:x} {:x} {:x} {}", sealed.key_id, sealed.exact, sealed.token, sealed.zero)
+    let look = LOOKS.iter().find(|(look, _)| Some(*look) == sealed.looks.generated);
+    let look = look.map(|(_, word)| format!(" {word}")).unwrap_or_default();
+    format!("{:x} {:x} {:x} {}{look}", sealed.key_id, sealed.exact, sealed.token, sealed.zero)
 }
 
 fn decode_sealed(text: &str) -> Option<Sealed> {
-    let [key_id, exact, token, zero] = text.split(' ').collect::<Vec<_>>()[..] else { return None };
+    let [key_id, exact, token, zero, ref rest @ ..] = text.split(' ').collect::<Vec<_>>()[..] else { return None };
+    let generated = LOOKS.iter().find(|(_, word)| rest.contains(word)).map(|(look, _)| *look);
     let digest = |digits| u128::from_str_radix(digits, 16).ok();
     Some(Sealed {
         key_id: u32::from_str_radix(key_id, 16).ok()?,
         exact: digest(exact)?,
         token: digest(token)?,
         zero: zero.parse().ok()?,
+        looks: Looks { generated, ..Looks::default() },
+        ..Sealed::default()
     })
 }
 
