@@ -73,6 +73,7 @@ impl Context {
             .chain(project.settings.catalog.iter().map(|file| project.root.join(file)))
             .collect();
         let store = access.map(|access| Store::open(&project.store(store), access)).transpose()?;
+        let store = store.map(|store| store.hiding_values(project.settings.hide_values));
         Ok(Self { catalog: Catalog::load(&files)?, project, store })
     }
 
@@ -156,9 +157,9 @@ impl Input {
         let (mut gathered, coverage) = match &context.store {
             Some(store) => self.with_store(context, store).map(|(gathered, coverage)| (gathered, Some(coverage)))?,
             None => {
-                let mut gathered = self.files(
-                    &DigestKey::random().map_err(|error| format!("the system gives no random numbers: {error}"))?,
-                );
+                let key =
+                    DigestKey::random().map_err(|error| format!("the system gives no random numbers: {error}"))?;
+                let mut gathered = self.files(&key.hiding_values(context.project.settings.hide_values));
                 if let ([only], [name]) = (&mut gathered.strands[..], &self.workspace[..])
                     && only.name == DEFAULT_WORKSPACE
                     && !name.contains('*')

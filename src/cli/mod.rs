@@ -14,6 +14,7 @@ mod policy;
 mod prune;
 mod record;
 mod repaired;
+mod reseal;
 mod scan;
 
 use std::process::ExitCode;
@@ -32,6 +33,7 @@ enum Command {
     Record(record::Record),
     History(history::History),
     Prune(prune::Prune),
+    Reseal(reseal::Reseal),
     Repaired(repaired::Repaired),
     Fix(fix::Fix),
     Policy(policy::Policy),
@@ -83,6 +85,7 @@ pub fn main() -> ExitCode {
         Ok(Command::Record(command)) => command.run(),
         Ok(Command::History(command)) => command.run(),
         Ok(Command::Prune(command)) => command.run(),
+        Ok(Command::Reseal(command)) => command.run(),
         Ok(Command::Repaired(command)) => command.run(),
 
         Ok(Command::Fix(command)) => command.run(),

@@ -42,6 +42,7 @@ impl Record {
     pub(super) fn run(self) -> Outcome {
         let project = Project::find()?;
         let store = Store::open(&project.store(self.store.as_deref()), Access::Write)?;
+        let store = store.hiding_values(project.settings.hide_values);
         let read::Reading { mut recordings, mut errors, mut warnings, .. } = read::read(&self.paths, &store.key);
         if self.paths.is_empty() {
             recordings.push(Recording { name: DEFAULT_WORKSPACE.to_owned(), snapshots: Vec::new() });

@@ -40,8 +40,7 @@ impl<'a> Redaction<'a> {
             }
         }
         // A policy can take a document or a script apart, and quote a piece that is no value of the plan.
-        let is_secret = |word: &str| self.secrets.covers_part(word) || self.secrets.covers_random(word);
-        message.split(' ').map(|word| if is_secret(word) { HIDDEN } else { word }).collect::<Vec<_>>().join(" ")
+        self.secrets.scrub(&message)
     }
 
     fn find(&self) -> Vec<String> {

@@ -24,6 +24,7 @@ pub struct Settings {
     #[serde(deserialize_with = "duration")]
     pub fail_on_pending: Option<Duration>,
     pub baseline: Option<String>,
+    pub hide_values: bool,
     pub catalog: Vec<PathBuf>,
     #[serde(rename = "workspace")]
     pub workspaces: Vec<Declared>,

@@ -1,9 +1,13 @@
 //! The digests of all secrets seen, by which other text can be checked without holding them.
 
+use std::sync::LazyLock;
+
 use foldhash::HashSet;
+use regex::{Captures, Regex};
 
 use super::sealing;
 use super::secrets::{self, Marks};
+use crate::snapshot::looks::pattern;
 use crate::snapshot::{DigestKey, Sealed, Snapshot, marker};
 
 const LONGEST_PART: usize = 128;
@@ -58,13 +62,29 @@ impl KnownSecrets {
 
     /// Like [`Self::covers`], for a value that is not in a snapshot and is judged as if it were.
     pub fn covers_value(&self, text: &str) -> bool {
-        let is_hidden = |part: &Sealed| !self.ids.contains(&part.exact);
-        let sealed = sealing::seal_text(text, &self.key).filter(|_| !self.ids.contains(&self.key.digest(text)));
-        self.covers(text) || sealed.is_some_and(|sealed| marker::parts(&sealed).any(|(_, part)| is_hidden(&part)))
+        let is_id = |text: &str| self.ids.contains(&self.key.digest(text));
+        // An import id joins several.
+        let pieces = text.split_inclusive(|letter: char| !letter.is_alphanumeric());
+        let without_ids: String =
+            pieces.filter(|piece| !is_id(piece.trim_end_matches(|letter: char| !letter.is_alphanumeric()))).collect();
+        let sealed = sealing::seal_text(&without_ids, &self.key).filter(|_| !is_id(text));
+        let is_hidden = |part: Sealed| !self.ids.contains(&part.exact);
+        self.covers(text) || sealed.is_some_and(|sealed| marker::parts(&sealed).any(|(_, part)| is_hidden(part)))
+    }
+
+    /// A sentence without the quoted values and the words that may be secrets.
+    pub fn scrub(&self, sentence: &str) -> String {
+        static PIECE: LazyLock<Regex> = LazyLock::new(|| pattern(r#""(?<quoted>(?:[^"\\]|\\.)*)"?|[^\s"]+"#));
+        let scrubbed = PIECE.replace_all(sentence, |piece: &Captures| {
+            let is_value = piece.name("quoted").is_some_and(|quoted| self.covers_value(quoted.as_str()));
+            let is_secret = is_value || self.covers_part(&piece[0]) || self.covers_random(&piece[0]);
+            if is_secret { marker::HIDDEN } else { &piece[0] }.to_owned()
+        });
+        scrubbed.into_owned()
     }
 
     /// Whether a word of a message looks random, and is no id that the snapshots know.
-    pub fn covers_random(&self, word: &str) -> bool {
+    fn covers_random(&self, word: &str) -> bool {
         sealing::random_tokens(word).into_iter().any(|token| !self.ids.contains(&self.key.digest(&word[token])))
     }
 

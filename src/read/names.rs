@@ -27,7 +27,7 @@ pub const SECRET_WORDS: &str =
 /// Only as the last word: not `auth_mode`.
 pub const SUSPECT_WORDS: &str = concat!(
     "keys?|auth|masterauth|authentication|authorization|bearer|cookie|session|pin|salt|pepper|seed|otp|totp|hmac|jwt|pat",
-    "|sas|sig|signature|dsn|license|licence|login|community|private",
+    "|sas|sig|signature|dsn|license|licence|login|community",
 );
 const DESCRIBING_WORDS: &str = concat!(
     "ids?|arns?|names?|version|types?|length|policy|policies|ttl|age|units?|validity|endpoint|path|file|ref|format",

@@ -86,6 +86,10 @@ impl DigestKey {
         Ok(Self::from_secret(&secret))
     }
 
+    pub fn hiding_values(self, hides_values: bool) -> Self {
+        Self { hides_values, ..self }
+    }
+
     /// Tells keys apart, and says nothing of the key.
     pub fn id(&self) -> u32 {
         self.id

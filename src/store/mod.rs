@@ -9,6 +9,7 @@ mod loading;
 mod placing;
 mod recording;
 mod rekey;
+mod resealing;
 mod wire;
 
 use std::collections::BTreeSet;
@@ -17,6 +18,7 @@ use std::sync::{Mutex, PoisonError};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::read::KnownSecrets;
 use crate::snapshot::DigestKey;
 use backend::Backend;
 
@@ -46,6 +48,10 @@ impl Store {
         Ok(Self { key: keys::find(backend.directory(), access)?, backend, damaged: Mutex::default() })
     }
 
+    pub fn hiding_values(self, hides_values: bool) -> Self {
+        Self { key: self.key.hiding_values(hides_values), ..self }
+    }
+
     /// The workspaces that have been loaded with a part missing, and so cannot show that anything is over.
     pub fn damaged(&self) -> BTreeSet<String> {
         self.damaged.lock().unwrap_or_else(PoisonError::into_inner).clone()
@@ -58,10 +64,15 @@ impl Store {
         errors: &mut Vec<String>,
     ) -> Result<Vec<(String, T)>, String> {
         let paths = self.backend.list(&listing::path(folder))?;
-        let mut notes = Vec::new();
+        let (secrets, mut notes) = (KnownSecrets::new(self.key.clone(), Default::default()), Vec::new());
+        let resealed = |json: Vec<u8>| {
+            let mut note = serde_json::from_slice(&json)?;
+            resealing::retitle(&mut note, &|title| secrets.scrub(title));
+            Ok(serde_json::from_value(note)?)
+        };
         for (path, bytes) in paths.iter().zip(self.backend.get_all(&paths)) {
             let Some(bytes) = bytes? else { continue };
-            match envelope::open(&bytes).and_then(|json| Ok(serde_json::from_slice(&json)?)) {
+            match envelope::open(&bytes).and_then(resealed) {
                 Ok(note) => notes.push((listing::unescape(path.rsplit('/').next().unwrap_or(path)), note)),
                 Err(fault) => errors.push(format!("{}: {fault}", self.backend.label(path))),
             }

@@ -6,6 +6,9 @@ use serde_json::{Value as Json, json};
 
 use crate::support::{Folder, Plan, files};
 
+mod nights;
+mod spellings;
+
 /// In every canary. Nothing about it looks like a secret.
 const MARK: &str = "Qz7Canary";
 
@@ -227,6 +230,18 @@ fn planted() -> Folder {
     folder
 }
 
+const SIGNATURE: &[u8] = b"tfflap\0\x01";
+
+/// The name and content of every file in the store.
+fn stored(folder: &Folder) -> String {
+    let mut stored = String::new();
+    for (name, bytes) in files(&folder.path(".tfflap")) {
+        let plain = bytes.strip_prefix(SIGNATURE).map_or(bytes.clone(), |frame| zstd::decode_all(frame).unwrap());
+        stored += &format!("{name}\n{}\n", String::from_utf8(plain).unwrap().replace(',', "\n"));
+    }
+    stored
+}
+
 #[track_caller]
 fn assert_no_canary(what: &str, text: &str) {
     let in_base64 = (0..3).map(|skipped| STANDARD.encode(&MARK[skipped..skipped + 6]));
@@ -279,11 +294,7 @@ fn no_stored_object_holds_a_secret() {
     assert_safe(&folder, "record plans", "recorded 5 snapshots");
     assert_safe(&folder, "analyze --config src --applied --advance-baseline --format json", "in-the-clear");
     assert_safe(&folder, "history --format json", "default");
-    let mut stored = String::new();
-    for (name, bytes) in files(&folder.path(".tfflap")) {
-        let plain = bytes.strip_prefix(b"tfflap\0\x01").map_or(bytes.clone(), |frame| zstd::decode_all(frame).unwrap());
-        stored += &format!("{name}\n{}\n", String::from_utf8(plain).unwrap().replace(',', "\n"));
-    }
+    let stored = stored(&folder);
     assert!(stored.contains("in-the-clear"));
     assert_no_canary("the store", &stored);
 }

@@ -38,6 +38,7 @@ impl Cover {
 pub struct Neighbours<'a> {
     /// The field that names a secret, and the cover that it gives.
     label: Option<(&'a str, Cover)>,
+    /// There is one other field, and the label is plainly a variable's name, not a tag such as `Name = "token-api"`.
     is_pair: bool,
 }
 
@@ -47,7 +48,7 @@ impl<'a> Neighbours<'a> {
         fields: impl ExactSizeIterator<Item = (&'a str, Option<&'a str>)>,
         mut meaning: impl FnMut(&str) -> Meaning,
     ) -> Self {
-        let is_pair = fields.len() == 2;
+        let has_two = fields.len() == 2;
         let labels = fields.filter_map(|(name, text)| {
             let text = text.filter(|text| text.len() <= LONGEST_LABEL && !text.starts_with("arn:"))?;
             let is_flag = text == "true" && matches!(name, "secret" | "sensitive" | "secure" | "secured" | "masked");
@@ -56,15 +57,19 @@ impl<'a> Neighbours<'a> {
                 return None;
             }
             match meaning(text) {
-                _ if is_flag => Some((name, Cover::Labelled)),
-                Meaning::Secret => Some((name, Cover::Labelled)),
-                Meaning::Suspect => Some((name, Cover::Suspected)),
+                _ if is_flag => Some((name, text, Cover::Labelled)),
+                Meaning::Secret => Some((name, text, Cover::Labelled)),
+                Meaning::Suspect => Some((name, text, Cover::Suspected)),
                 Meaning::Id | Meaning::Nothing => None,
             }
         });
         // The field that holds the value can look like a name too.
-        let labels = labels.filter(|(name, _)| !names::holds_a_value(name));
-        Self { label: labels.max_by_key(|(_, cover)| *cover), is_pair }
+        let labels = labels.filter(|(name, ..)| !names::holds_a_value(name));
+        let label = labels.max_by_key(|(.., cover)| *cover);
+        let is_a_variable =
+            |text: &str| !text.contains(char::is_lowercase) || text.to_lowercase().ends_with("password");
+        let is_pair = has_two && label.is_some_and(|(_, text, cover)| cover == Cover::Labelled && is_a_variable(text));
+        Self { label: label.map(|(name, _, cover)| (name, cover)), is_pair }
     }
 
     pub fn cover(&self, name: &str) -> Cover {

@@ -176,13 +176,18 @@ fn lines_taken(line: &Line, value: Option<&str>, after_name: &str, following: &[
         until(&|line| line == &heredoc[1])
     } else if let Some(close) = value.and_then(opening) {
         until(&|line| line.contains(close))
-    } else if line.text.starts_with('[') && line.text.ends_with(']') {
+    } else if is_heading(line.text) {
         following.iter().take_while(|line| !line.text.starts_with('[')).count()
     } else {
         let deeper = following.iter().take_while(|next| next.indent > line.indent).count();
         let is_left_open = !after_name.contains(char::is_alphanumeric) || after_name.starts_with("</");
         deeper.max(usize::from(is_left_open)).min(following.len())
     }
+}
+
+/// Of a section, as in INI and TOML.
+fn is_heading(line: &str) -> bool {
+    line.starts_with('[') && line.ends_with(']')
 }
 
 fn is_in_a_name(byte: u8) -> bool {
@@ -220,6 +225,11 @@ impl Mention {
             let counts = match meaning {
                 // Part of a path or an address: `secret/data/app`.
                 _ if after.starts_with(['/', '*', '@']) => meaning == Meaning::Secret && writes_a_file,
+                Meaning::Secret if is_heading(line) => true,
+                // `<key>password</key>` holds a name.
+                Meaning::Suspect if after.starts_with('>') => {
+                    !after.split('<').next().is_some_and(names::is_secret_name)
+                }
                 Meaning::Secret => is_phrase || value.is_some() || after.contains(char::is_alphanumeric),
                 Meaning::Suspect if is_phrase => value.is_some() || name.starts_with('-') || place.start == 0,
                 Meaning::Suspect => after.starts_with(['=', '>']),

@@ -19,7 +19,7 @@ pub fn without_public(text: &str) -> Cow<'_, str> {
     static PUBLIC: LazyLock<Regex> = LazyLock::new(|| {
         pattern(concat!(
             r"(?-u)\b(arn:[a-z-]+:[a-z0-9-]+:[a-z0-9*-]*:(\d{12}|aws|\*)?:[[:word:]/:.*+@!-]+",
-            r"|(?i:[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12})\b|[a-z]+-([0-9a-f]{17}|[0-9a-f]{8})\b",
+            r"|(?i:[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12})(\b|_)|[a-z]+-([0-9a-f]{17}|[0-9a-f]{8})(\b|_)",
             r"|sha256:[0-9a-f]{64}\b|20\d{6}T\d{4,6}Z?\b|20\d{16}[0-9a-f]{8}\b|20\d\d-\d\d-\d\dT[\d:.]+Z?)",
         ))
     });
@@ -193,7 +193,7 @@ mod tests {
         for (text, secret) in [
             ("https://hooks.example.com/services/x7Kq92LmZp04Rt", "x7Kq92LmZp04Rt"),
             ("k=wJalrXUtnFEMI/K7MDENG/bPxRfiCYzq81LmZp04R.", "wJalrXUtnFEMI/K7MDENG/bPxRfiCYzq81LmZp04R"),
-            ("v 9f86d081884c7d65", "9f86d081884c7d65"),
+            ("v:9f86d081884c7d65", "9f86d081884c7d65"),
             ("a:aHVudGVyMg==", "aHVudGVyMg=="),
             ("K7M2-9QX4-B8Z1-T5R3", "K7M2-9QX4-B8Z1-T5R3"),
             ("Summer2026!", "Summer2026!"),
@@ -214,6 +214,7 @@ mod tests {
             "terraform-2026122102000012340000000a",
             "serviceAccount:deploy1@shop.iam.gserviceaccount.com",
             "python3 -m http.server | base64",
+            "sg-0a1b2c3d4e5f60718_ingress_tcp_80_80_10.0.0.0/8",
             "m6i.2xlarge",
             "postgres14",
         ] {
