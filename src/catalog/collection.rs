@@ -87,8 +87,23 @@ impl Collection {
     pub fn meeting(&self, owner: &Party, member: &Party) -> Option<Meeting> {
         let (family, other) = (self.owner.types.family(owner.kind)?, self.member.types.family(member.kind)?);
         let one_family = family == other || family.is_empty() || other.is_empty();
-        let applies = one_family && self.owner.admits(owner) && self.member.admits(member);
+        let applies = one_family
+            && self.owner.admits(owner)
+            && self.member.admits(member)
+            && self.reaches(&owner.value, &member.value);
         applies.then(|| self.joins().meet(owner, member))?
+    }
+
+    /// Whether the member has a name among those that the owner owns.
+    fn reaches(&self, owner: &Value, member: &Value) -> bool {
+        let has_one_within = |listed: &Listed| items(&listed.member, member).iter().any(|item| self.owns(owner, item));
+        self.owns_under.is_none() || self.listed.as_ref().is_some_and(has_one_within)
+    }
+
+    fn owns(&self, owner: &Value, item: &Item) -> bool {
+        self.owns_under.as_ref().is_none_or(|attribute| {
+            item.name.text().zip(at(owner, attribute).text()).is_some_and(|(name, prefix)| name.starts_with(prefix))
+        })
     }
 
     pub fn joins(&self) -> Joins<'_> {
@@ -123,7 +138,7 @@ impl Collection {
             rivals.peek().is_none() || rivals.any(|other| compare.same_name(one, other))
         };
         match theirs.is_empty() {
-            true => self.owns_under.is_some() || ours.iter().any(|item| item.name == Value::Unknown),
+            true => ours.iter().any(|item| item.name == Value::Unknown),
             false => self.removed(&owner.value, &ours, &theirs).is_empty() && (only_adds || ours.iter().all(is_kept)),
         }
     }
@@ -131,16 +146,13 @@ impl Collection {
     /// The names of the member's elements that the owner takes away or changes.
     fn removed<'a>(&self, owner: &Value, ours: &[Item], theirs: &'a [Item]) -> Vec<&'a Value> {
         let compare = self.comparison();
-        let prefix = self.owns_under.as_ref().map(|attribute| at(owner, attribute));
         let is_removed = |item: &&Item| {
             let name = item.name.text();
-            let is_within =
-                |prefix: &Value| name.zip(prefix.text()).is_some_and(|(name, start)| name.starts_with(start));
             let is_spared = self.spares.as_ref().zip(name).is_some_and(|(spares, name)| spares.covers(name));
             let mut namesakes = ours.iter().filter(|one| compare.same_name(one, item)).peekable();
             match namesakes.peek() {
                 Some(_) => !namesakes.any(|one| compare.same_settings(one, item)),
-                None => !is_spared && prefix.as_ref().is_none_or(is_within),
+                None => !is_spared && self.owns(owner, item),
             }
         };
         theirs.iter().filter(is_removed).map(|item| &item.name).collect()
@@ -158,7 +170,9 @@ impl Collection {
         let covers_each_key = |listed: &Listed| {
             let theirs = items(&listed.member, member);
             let removed = self.removed(owner, &items(&listed.owner, owner), &theirs);
-            removed.iter().all(|name| name.text().is_none_or(|name| keys.contains(&Some(name))))
+            let prefix = self.owns_under.as_ref().map(|attribute| at(owner, attribute)).unwrap_or_default();
+            let is_covered = |name: &str| keys.contains(&name.strip_prefix(prefix.text().unwrap_or_default()));
+            removed.iter().all(|name| name.text().is_none_or(is_covered))
         };
         keys.contains(&None) || !keys.is_empty() && self.listed.as_ref().is_some_and(covers_each_key)
     }

@@ -4,7 +4,8 @@ use serde::Deserialize;
 
 use super::Types;
 use super::condition::{Condition, at};
-use super::join::{self, Join, Joins, Meeting, Party};
+use super::join::{Join, Joins, Meeting, Party};
+use super::listing::{Comparison, Item, items};
 use crate::snapshot::Value;
 
 /// Two resources each write the whole of one object.
@@ -39,6 +40,9 @@ pub struct Singleton {
     #[serde(default)]
     pub others_add: bool,
     pub overlap: Option<String>,
+    /// If given, a shared element counts only where one of these settings differs.
+    #[serde(default)]
+    pub overlap_differs: Vec<Join>,
     pub covers: Option<Covers>,
     pub(super) why: String,
     pub(super) fix: String,
@@ -67,19 +71,26 @@ impl Singleton {
         let admits = |party: &Party| self.when.holds(&party.value) && !self.unless.excludes(&party.value);
         // One that never reads back revokes nothing, whatever its settings.
         let fights = |party: &Party| self.when_either.holds(&party.value) && !self.is_blind(&party.value);
-        let overlaps = self.overlap.as_ref().is_none_or(|attribute| {
-            let (ours, theirs) = (at(&a.value, attribute), at(&b.value, attribute));
-            ours.elements()
-                .iter()
-                .any(|one| theirs.elements().iter().any(|other| join::same_name(one, other, self.exact)))
-        });
         let applies = self.types.family(a.kind)? == self.types.family(b.kind)?
             && admits(a)
             && admits(b)
             && (fights(a) || fights(b))
-            && overlaps;
+            && self.overlaps(&a.value, &b.value);
         let skipped = self.joins().skipped.filter(|_| self.is_blind(&a.value) || self.is_blind(&b.value));
         applies.then(|| Joins { skipped, ..self.joins() }.meet(a, b))?
+    }
+
+    fn overlaps(&self, a: &Value, b: &Value) -> bool {
+        let compare = Comparison { settings: &self.overlap_differs, exact: self.exact, by_id_or_name: false };
+        let clash = |one: &Item, other: &Item| {
+            one.name != Value::Unknown
+                && compare.same_name(one, other)
+                && (self.overlap_differs.is_empty() || !compare.same_settings(one, other))
+        };
+        self.overlap.as_ref().is_none_or(|names| {
+            let theirs = items(names, b);
+            items(names, a).iter().any(|one| theirs.iter().any(|other| clash(one, other)))
+        })
     }
 
     /// Without the join that one covering value can satisfy.

@@ -94,6 +94,11 @@ fn listed(keys: &Value) -> Option<[&str; 2]> {
     Some(sides.map(|side| side.split('|').next().unwrap().rsplit('{').next().unwrap().trim_end_matches('}')))
 }
 
+/// The attribute of that name in the block where the path ends.
+fn beside(path: &str, name: &str) -> String {
+    format!("{}{name}", &path[..path.rfind('.').map_or(0, |at| at + 1)])
+}
+
 /// Successive variants go through all the types and all the alternatives of each join.
 fn rivals(keys: &Value, sides: [&Value; 2], variant: usize) -> [Resource; 2] {
     let mut pair = [instance(sides[0], variant, "a"), instance(sides[1], variant, "b")];
@@ -107,7 +112,12 @@ fn rivals(keys: &Value, sides: [&Value; 2], variant: usize) -> [Resource; 2] {
         set_if_absent(&mut pair[1], name, json!("@theirs"));
     }
     if let Some(prefix) = keys["owns_under"].as_str() {
-        pair.iter_mut().for_each(|one| set(one, prefix, json!("@")));
+        set(&mut pair[0], prefix, json!("@"));
+        set(&mut pair[1], prefix, json!("@within/"));
+    }
+    if let Some(setting) = texts(&keys["overlap_differs"]).first() {
+        let path = beside(keys["overlap"].as_str().unwrap(), setting);
+        pair.iter_mut().zip(["@one", "@other"]).for_each(|(one, value)| set(one, &path, json!(value)));
     }
     for (side, role) in ["owner", "member"].into_iter().enumerate() {
         for attribute in texts(&sides[side]["attributes"]) {
@@ -165,7 +175,6 @@ fn collection_look_alikes(keys: &Value, base: &[Resource]) -> Vec<Case> {
     // Names that are put together from parts have cases in `providers`.
     if let Some([list, name]) = listed(keys).filter(|_| !keys["listed"].as_str().unwrap().contains('{')) {
         cases.push(look_alike("member listed", base, |pair| {
-            let beside = |path: &str, name: &str| format!("{}{name}", &path[..path.rfind('.').map_or(0, |at| at + 1)]);
             let settings = data::joins(&keys["listed_with"]).into_iter();
             let settings = settings.map(|[ours, theirs]| (beside(list, ours[0]), beside(name, theirs[0])));
             for (ours, theirs) in settings.chain([(list.into(), name.into())]) {

@@ -72,9 +72,10 @@ fn fires_from_the_plan_alone() {
 
 #[test]
 fn spares_its_look_alikes() {
-    // Turning a condition round can give a sibling's case, as with ingress and egress.
+    // Turning a condition round, or parting two lists, can give a sibling's case, as with ingress and egress.
     check(false, WITH_SOURCE, |entry, case, found| {
         let is_a_siblings = |finding: &&Value| finding["catalog_entry"].as_str().is_some_and(|id| id != entry.id());
-        found.is_empty() || (case.name.starts_with("condition") && found.iter().all(is_a_siblings))
+        found.is_empty()
+            || ((case.name.starts_with("condition") || case.name == "no overlap") && found.iter().all(is_a_siblings))
     });
 }

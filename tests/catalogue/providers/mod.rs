@@ -1,9 +1,12 @@
 //! Resources written from each provider's documentation and schema, never from an entry's data.
 
+mod consul;
 mod google;
+mod kubernetes;
 mod listed;
 mod snowflake;
 mod unset;
+mod vault;
 
 use crate::workspace::{Resource, assert_finds};
 

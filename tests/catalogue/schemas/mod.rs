@@ -96,7 +96,7 @@ fn named(entry: &Entry, at: usize) -> Vec<Vec<String>> {
         .chain(texts(&keys["key"]));
     let mut groups: Vec<Vec<&str>> = single.map(|path| vec![path]).collect();
     groups.push(texts(&side["attributes"]));
-    groups.extend(["join", "scope"].iter().flat_map(|key| joins(&keys[key])).map(|join| join[at].clone()));
+    groups.extend(joins(&keys["join"]).iter().map(|join| join[at].clone()));
     let mut groups: Vec<Vec<String>> =
         groups.iter().map(|group| group.iter().map(|&path| path.into()).collect()).collect();
     if let Some(sides) = listed(keys) {
@@ -123,6 +123,11 @@ fn lacking_for_entries() -> Vec<String> {
         for (at, role) in ["owner", "member"].into_iter().enumerate() {
             let types = texts(&keys.get(role).unwrap_or(keys)["types"]);
             found.extend(named(&entry, at).iter().flat_map(|paths| lacking(&types, paths)));
+            // Some of an entry's types may lie outside any scope, as a cluster role has no namespace.
+            for join in joins(&keys["scope"]) {
+                let is_in_none = types.iter().all(|name| !lacking(&[name], &join[at]).is_empty());
+                found.extend(lacking(&types, &join[at]).into_iter().filter(|_| is_in_none));
+            }
         }
         if let Some(over) = keys.get("over") {
             let path = format!("{}.{}", over["attribute"], over["field"]).replace('"', "");
