@@ -62,9 +62,7 @@ impl Audit {
             .secrets
             .spread(known.strands.iter_mut().flat_map(|strand| &mut strand.stored).map(|stored| &mut stored.snapshot));
         let mut session = runner.session(&target, &known.secrets)?;
-        if init {
-            session.init()?;
-        }
+        session.prepare(init)?;
         let (lineage, mut warnings) = (session.lineage(), Vec::new());
         let mut record = |snapshots| {
             let batch = Batch {

@@ -44,7 +44,6 @@ impl Planning {
             limit,
             arguments: self.arguments.clone(),
         };
-        runner.check_arguments()?;
         runner::catch_interrupts()?;
         let init = self.init || settings.init;
         Ok((context, runner, init))

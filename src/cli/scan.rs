@@ -2,8 +2,6 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
 use super::Outcome;
 use super::gate::Gate;
 use super::input::{Context, is_selected};
@@ -12,8 +10,7 @@ use super::planning::Planning;
 use crate::job::Gathered;
 use crate::job::coverage::{self, Health};
 use crate::project::{Project, Target, ci};
-use crate::read::KnownSecrets;
-use crate::runner::{self, Runner};
+use crate::runner::{Planned, Planner};
 use crate::snapshot::Snapshot;
 use crate::store::Batch;
 
@@ -51,21 +48,18 @@ pub struct Scan {
     output: Output,
 }
 
-struct Planned {
-    snapshot: Snapshot,
-    lineage: Option<String>,
-    secrets: KnownSecrets,
-}
-
 impl Scan {
     pub(super) fn run(self) -> Outcome {
         let destinations = self.output.destinations()?;
         let (context, runner, init) = self.planning.start()?;
         let is_speculative = self.speculative || ci::is_pull_request();
         self.gate.check(&context, is_speculative)?;
-        let (store, targets) = (context.store()?, self.targets(&context.project)?);
+        let mut warnings = Vec::new();
+        let (store, targets) = (context.store()?, self.targets(&context.project, &mut warnings)?);
+        targets.iter().try_for_each(|target| runner.check(target))?;
         let shelves = targets.iter().map(|target| store.shelf(&target.name)).collect::<Result<Vec<_>, _>>()?;
         let mut gathered = context.gather(&shelves)?;
+        gathered.warnings.extend(warnings);
         gathered.secrets.spread(
             gathered.strands.iter_mut().flat_map(|strand| &mut strand.stored).map(|stored| &mut stored.snapshot),
         );
@@ -120,7 +114,7 @@ impl Scan {
         self.gate.finish(&context, report, is_whole, &destinations)
     }
 
-    fn targets(&self, project: &Project) -> Result<Vec<Target>, String> {
+    fn targets(&self, project: &Project, warnings: &mut Vec<String>) -> Result<Vec<Target>, String> {
         let mut targets = if self.directories.is_empty() { project.declared()? } else { Vec::new() };
         let here = (self.directories.is_empty() && (self.recursive || targets.is_empty())).then(|| PathBuf::from("."));
         for directory in self.directories.iter().chain(&here) {
@@ -139,7 +133,7 @@ impl Scan {
                 ));
             }
             targets.extend(if self.recursive {
-                project.targets_below(directory)?
+                project.targets_below(directory, warnings)?
             } else {
                 project.targets_in(directory)?
             });
@@ -147,7 +141,7 @@ impl Scan {
         let mut names = BTreeSet::new();
         targets.retain(|target| is_selected(&self.workspace, &target.name) && names.insert(target.name.clone()));
         if targets.is_empty() {
-            Err("there is no root module to plan. Check DIR and --workspace".to_owned())
+            Err(warnings.pop().unwrap_or("there is no root module to plan. Check DIR and --workspace".to_owned()))
         } else {
             Ok(targets)
         }
@@ -171,52 +165,4 @@ fn newly_alarmed(context: &Context, history: &Gathered, results: &[Result<Planne
         .flat_map(|finding| finding.roots)
         .map(|root| root.workspace)
         .collect()
-}
-
-struct Planner<'a> {
-    runner: &'a Runner,
-    secrets: &'a KnownSecrets,
-    jobs: usize,
-}
-
-impl Planner<'_> {
-    fn plan_all(
-        &self,
-        targets: &[&Target],
-        init: impl Fn(&Target) -> bool + Sync,
-    ) -> Result<Vec<Result<Planned, String>>, String> {
-        let progress = crate::read::progress("planning", targets.len());
-        progress.enable_steady_tick(std::time::Duration::from_secs(1));
-        // Workspaces of one directory share its .terraform, so they take turns.
-        let mut by_directory: std::collections::BTreeMap<_, Vec<_>> = Default::default();
-        targets
-            .iter()
-            .enumerate()
-            .for_each(|(at, target)| by_directory.entry(&target.path).or_default().push((at, *target)));
-        let plan_each = |turns: Vec<(usize, &Target)>| {
-            turns
-                .into_iter()
-                .map(|(at, target)| (at, self.plan(target, init(target))))
-                .inspect(|_| progress.inc(1))
-                .collect::<Vec<_>>()
-        };
-        let threads =
-            rayon::ThreadPoolBuilder::new().num_threads(self.jobs).build().map_err(|error| error.to_string())?;
-        let mut results: Vec<_> =
-            threads.install(|| by_directory.into_values().par_bridge().flat_map_iter(plan_each).collect());
-        results.sort_by_key(|(at, _)| *at);
-        if runner::is_interrupted() {
-            Err("interrupted; nothing was recorded".to_owned())
-        } else {
-            Ok(results.into_iter().map(|(_, result)| result).collect())
-        }
-    }
-
-    fn plan(&self, target: &Target, init: bool) -> Result<Planned, String> {
-        let mut session = self.runner.session(target, self.secrets)?;
-        if init {
-            session.init()?;
-        }
-        Ok(Planned { snapshot: session.plan()?, lineage: session.lineage(), secrets: session.secrets })
-    }
 }

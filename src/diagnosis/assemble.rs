@@ -233,7 +233,7 @@ pub fn cell(estate: &Estate, id: Id, run: usize) -> TimelineCell {
         Action::Replace => Mark::Replace,
         Action::Delete | Action::Forget => Mark::Delete,
         Action::Read => Mark::Read,
-        Action::NoOp if estate.instance(id).is_planned(run) => Mark::Unchanged,
+        Action::NoOp if estate.instance(id).is_planned(run) || seen.is_unchecked => Mark::Unchanged,
         Action::NoOp => {
             match (&seen.state, run.checked_sub(1).and_then(|earlier| estate.seen(id, earlier).state.as_ref())) {
                 (None, _) => Mark::Absent,

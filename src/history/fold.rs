@@ -5,7 +5,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::{History, Instance, Run, Seen};
-use crate::snapshot::{Address, Change, Content, Plan, Snapshot};
+use crate::snapshot::{Action, Address, Change, Content, Plan, Snapshot};
 
 pub fn fold(name: String, snapshots: Vec<Snapshot>) -> History {
     let history = History {
@@ -61,6 +61,9 @@ impl Folder {
             Content::Applied => {}
             Content::Plan(plan) => {
                 self.add_plan(&plan);
+                if plan.context.unrefreshed {
+                    self.mark_unchecked();
+                }
                 run.plan = Some(plan.context);
             }
             Content::Log(log) => run.log = Some(log.outcomes),
@@ -93,6 +96,20 @@ impl Folder {
             if !resource.deposed {
                 slot.prior = Some(resource.clone());
             }
+        }
+    }
+
+    /// Without a refresh, a plan can show only the end of a change that did not come of drift. Otherwise what the
+    /// last refresh found still stands, where there has been one.
+    fn mark_unchecked(&mut self) {
+        if !self.history.plans().any(|run| self.history.is_refreshed(run)) {
+            return;
+        }
+        for (instance, seen) in self.history.instances.iter().zip(&mut self.current) {
+            let last = instance.sightings().rev().find(|earlier| earlier.change.is_some() && !earlier.is_unchecked);
+            seen.is_unchecked = seen.change.is_some()
+                && seen.action() == Action::NoOp
+                && last.is_some_and(|last| last.action() == Action::NoOp || last.drift.is_some());
         }
     }
 

@@ -47,9 +47,11 @@ pub struct Seen {
     pub prior: Option<Arc<Resource>>,
     /// In the state that follows the plan.
     pub state: Option<Arc<Resource>>,
+    /// The plan has no change for it, but only a refresh could have shown one.
+    pub is_unchecked: bool,
 }
 
-const UNSEEN: &Seen = &Seen { change: None, drift: None, prior: None, state: None };
+const UNSEEN: &Seen = &Seen { change: None, drift: None, prior: None, state: None, is_unchecked: false };
 
 impl Seen {
     pub fn action(&self) -> Action {
@@ -82,7 +84,7 @@ impl Instance {
     /// Whether this run's plan says what becomes of it. A data source that was read is only in the prior state.
     pub fn is_planned(&self, run: usize) -> bool {
         let seen = self.at(run);
-        seen.change.is_some() || (!self.address.managed && seen.prior.is_some())
+        (seen.change.is_some() && !seen.is_unchecked) || (!self.address.managed && seen.prior.is_some())
     }
 
     pub fn ever_changes(&self) -> bool {
@@ -107,6 +109,11 @@ impl History {
 
     pub fn configuration(&self) -> Option<&Arc<Module>> {
         self.runs.iter().rev().find_map(|run| run.plan.as_ref()?.configuration.as_ref())
+    }
+
+    /// Whether this run's plan looked at the live objects.
+    pub fn is_refreshed(&self, run: usize) -> bool {
+        self.runs[run].plan.as_ref().is_some_and(|plan| !plan.unrefreshed)
     }
 
     /// Whether this run's plan shows that the instance is no longer part of the workspace.

@@ -28,6 +28,8 @@ pub struct Target {
     pub path: PathBuf,
     /// Where its source is, relative to the repository.
     pub directory: String,
+    /// The Terraform workspace that the settings, the environment or the directory selects.
+    pub terraform_workspace: Option<String>,
     pub declared: Declared,
 }
 
@@ -111,9 +113,15 @@ impl Project {
     }
 
     /// Every root module below a directory.
-    pub fn targets_below(&self, directory: &Path) -> Result<Vec<Target>, String> {
-        let mut targets = Vec::new();
-        for root in roots::find(&absolute(directory)?) {
+    pub fn targets_below(&self, directory: &Path, warnings: &mut Vec<String>) -> Result<Vec<Target>, String> {
+        let (mut targets, found) = (Vec::new(), roots::find(&absolute(directory)?));
+        warnings.extend(found.empty_stacks.iter().map(|stack| {
+            format!(
+                "{}: the stack has no units to plan. Run `terragrunt stack generate` there first",
+                self.shown(stack).display()
+            )
+        }));
+        for root in found.roots {
             targets.extend(self.targets_in(&root)?);
         }
         Ok(targets)
@@ -121,20 +129,22 @@ impl Project {
 
     fn target(&self, path: &Path, declared: Declared) -> Result<Target, String> {
         let (directory, path) = (self.relative(path)?, absolute(path)?);
-        let data = std::env::var_os("TF_DATA_DIR").unwrap_or(".terraform".into());
-        let selected = std::env::var("TF_WORKSPACE")
-            .ok()
-            .filter(|name| !name.is_empty())
-            .or_else(|| std::fs::read_to_string(path.join(data).join("environment")).ok());
+        let variable = |name: &str| {
+            declared.env.get(name).cloned().or_else(|| std::env::var(name).ok()).filter(|value| !value.is_empty())
+        };
+        let data = path.join(variable("TF_DATA_DIR").unwrap_or(".terraform".to_owned()));
+        let in_directory = || Some(std::fs::read_to_string(data.join("environment")).ok()?.trim().to_owned());
+        let selected = declared.terraform_workspace.clone().or_else(|| variable("TF_WORKSPACE")).or_else(in_directory);
+        let selected = selected.filter(|name| !name.is_empty());
         let base = if directory.is_empty() { DEFAULT_WORKSPACE } else { &directory };
-        let name = match selected.as_deref().map(str::trim) {
+        let name = match selected.as_deref() {
             _ if !declared.name.is_empty() => declared.name.clone(),
-            None | Some("default" | "") => base.to_owned(),
+            None | Some("default") => base.to_owned(),
             Some(selected) => format!("{base}@{selected}"),
         };
         let source = path.join("terragrunt.hcl").is_file().then(|| module::directory(&path)).flatten();
         let directory = source.map_or(Ok(directory), |source| self.relative(&source))?;
-        Ok(Target { name, path, directory, declared })
+        Ok(Target { name, path, directory, terraform_workspace: selected, declared })
     }
 }
 

@@ -6,6 +6,24 @@ use hcl_edit::structure::Body;
 
 use crate::source;
 
+pub const STACK_FILE: &str = "terragrunt.stack.hcl";
+
+/// The directories that a Terragrunt stack copies, where it names them by a plain path or from the repository's top.
+pub fn stack_sources(stack: &Path) -> Vec<PathBuf> {
+    let Some(file) = parse(&stack.join(STACK_FILE)) else { return Vec::new() };
+    let repository = stack.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(stack);
+    let directory = |written: String| {
+        let written = written.trim().trim_matches('"');
+        let from_top = written.strip_prefix("${get_repo_root()}/");
+        dunce::canonicalize(from_top.map_or_else(|| stack.join(written), |rest| repository.join(rest))).ok()
+    };
+    let sources = file.blocks().filter_map(|block| block.body.get_attribute("source"));
+    sources
+        .filter_map(|source| directory(source.value.to_string()))
+        .filter(|source| !stack.starts_with(source))
+        .collect()
+}
+
 /// A Terragrunt unit's source is its `terraform.source`, if that is a plain local path.
 pub fn directory(unit: &Path) -> Option<PathBuf> {
     let named = || {

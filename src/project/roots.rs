@@ -5,19 +5,34 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
+use super::module;
 use crate::source::{self, Outline};
 
 /// A module under one of these is taken for a library unless it has a backend.
 const LIBRARIES: [&str; 5] = ["modules", "examples", "test", "tests", "fixtures"];
 
-pub fn find(top: &Path) -> Vec<PathBuf> {
-    let is_visible =
-        |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
+/// Where Terragrunt puts the units that it generates for a stack.
+const GENERATED: &str = ".terragrunt-stack";
+
+pub struct Found {
+    pub roots: Vec<PathBuf>,
+    /// Terragrunt stacks whose units have not been generated.
+    pub empty_stacks: Vec<PathBuf>,
+}
+
+pub fn find(top: &Path) -> Found {
+    let is_visible = |entry: &walkdir::DirEntry| {
+        entry.depth() == 0 || entry.file_name() == GENERATED || !entry.file_name().as_encoded_bytes().starts_with(b".")
+    };
     let entries = WalkDir::new(top)
         .sort_by_file_name()
         .into_iter()
         .filter_entry(|entry| entry.file_type().is_dir() && is_visible(entry));
-    let folders: Vec<PathBuf> = entries.flatten().map(walkdir::DirEntry::into_path).collect();
+    let mut folders: Vec<PathBuf> = entries.flatten().map(walkdir::DirEntry::into_path).collect();
+    let has_stacks = folders.iter().any(|folder| is_stack(folder));
+    // What a stack copies its units from is no unit itself.
+    let templates: Vec<PathBuf> = folders.iter().flat_map(|folder| module::stack_sources(folder)).collect();
+    folders.retain(|folder| !templates.iter().any(|template| folder.starts_with(template)));
     let with_terragrunt: Vec<_> = folders.iter().filter(|folder| folder.join("terragrunt.hcl").is_file()).collect();
     // One with others below it only holds what they share.
     let is_unit = |folder: &PathBuf| with_terragrunt.iter().filter(|other| other.starts_with(folder)).eq([&folder]);
@@ -28,12 +43,20 @@ pub fn find(top: &Path) -> Vec<PathBuf> {
     let called: BTreeSet<_> = calls.filter_map(|path| dunce::canonicalize(path).ok()).collect();
     let is_root = |folder: &PathBuf, outline: &Outline| {
         let has_state = outline.has_backend || folder.join("terraform.tfstate").exists();
-        has_state || (with_terragrunt.is_empty() && !called.contains(folder) && !is_library(top, folder))
+        has_state || (with_terragrunt.is_empty() && !has_stacks && !called.contains(folder) && !is_library(top, folder))
     };
     let found = folders.iter().zip(&outlines).filter(|(folder, outline)| {
         is_unit(folder) || outline.as_ref().is_some_and(|outline| is_root(folder, outline))
     });
-    found.map(|(folder, _)| folder.clone()).collect()
+    let is_empty = |stack: &&PathBuf| !with_terragrunt.iter().any(|unit| unit.starts_with(stack));
+    Found {
+        roots: found.map(|(folder, _)| folder.clone()).collect(),
+        empty_stacks: folders.iter().filter(|folder| is_stack(folder)).filter(is_empty).cloned().collect(),
+    }
+}
+
+fn is_stack(folder: &Path) -> bool {
+    folder.join(module::STACK_FILE).is_file()
 }
 
 fn is_library(top: &Path, folder: &Path) -> bool {

@@ -10,8 +10,55 @@ use crate::snapshot::looks::pattern;
 const MOST_LINES: usize = 30;
 const HIDDEN: &str = "(sensitive)";
 
-/// `given` are the values of variables and credentials that were passed to Terraform.
-pub fn scrub(output: &str, secrets: &KnownSecrets, given: &[String]) -> String {
+/// What a tool says where its own advice does not help a user of tfflap, and what does.
+const REMEDIES: [(&str, &str); 2] = [
+    (
+        "Saving a generated plan is currently not supported",
+        "The `remote` backend cannot save a plan, which tfflap needs. Replace it with a `cloud` block (Terraform 1.6 \
+         or later), or set the workspace's execution mode to Local, or download a run's plan from its `json-output` \
+         endpoint and give that to `tfflap record`",
+    ),
+    (
+        "NoSuchBucket",
+        "tfflap never creates a state bucket, nor lets Terragrunt do so. Check its name, or create it first",
+    ),
+];
+
+/// A command that did not succeed.
+pub struct Failure {
+    message: String,
+    /// Never shown. It is on one line, as a tool wraps its messages.
+    output: String,
+}
+
+impl Failure {
+    pub fn plain(message: String) -> Self {
+        Self { message, output: String::new() }
+    }
+
+    /// `given` are the values of variables and credentials that were passed to Terraform.
+    pub fn of(label: &str, output: &str, secrets: &KnownSecrets, given: &[String]) -> Self {
+        let message = format!("{label} failed:\n{}", scrub(output, secrets, given));
+        let plain = anstream::adapter::strip_str(output).to_string();
+        let words: Vec<_> = plain.split_whitespace().filter(|word| *word != "│").collect();
+        Self { message, output: words.join(" ") }
+    }
+
+    pub fn says(&self, text: &str) -> bool {
+        self.output.contains(text)
+    }
+}
+
+impl From<Failure> for String {
+    fn from(failure: Failure) -> Self {
+        match REMEDIES.iter().find(|(sign, _)| failure.says(sign)) {
+            Some((_, remedy)) => format!("{}\n{remedy}", failure.message),
+            None => failure.message,
+        }
+    }
+}
+
+fn scrub(output: &str, secrets: &KnownSecrets, given: &[String]) -> String {
     // A diagnostic quotes its source line, and the values in it.
     static QUOTATION: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[│ ]*[0-9]+: |^[│ ]+(├|[a-z][^ ]* is .+$)"));
     // Terragrunt can put a time and a level before each line, which would hide a quotation.

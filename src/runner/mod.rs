@@ -1,9 +1,13 @@
-//! Runs terraform, tofu or terragrunt. Only `init`, `plan`, `show` and `state pull` are ever run, and no lock is taken.
+//! Runs terraform, tofu or terragrunt. Only `init`, `workspace list`, `plan`, `show` and `state pull` are ever run,
+//! and no lock is taken.
 
+mod arguments;
+mod environment;
 mod message;
+mod planner;
+mod preparation;
 mod process;
 
-use std::ffi::OsString;
 use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -13,14 +17,15 @@ use std::time::Duration;
 use tempfile::TempDir;
 
 use crate::project::{Target, module};
-use crate::read::{self, KnownSecrets, is_secret_name};
+use crate::read::{self, KnownSecrets};
 use crate::snapshot::{Content, Snapshot};
+use arguments::Arguments;
+use environment::Environment;
+use message::Failure;
 use process::End;
 
+pub use planner::{Planned, Planner};
 pub use process::{catch_interrupts, is_interrupted, pause};
-
-/// A pipeline's usual flags, which would make a plan with changes read as a failure, or hide an error's message.
-const DROPPED: [&str; 2] = ["detailed-exitcode", "json"];
 
 pub struct Runner {
     /// From the command line, which wins over a workspace's own.
@@ -35,30 +40,27 @@ pub struct Runner {
 pub struct Session<'a> {
     runner: &'a Runner,
     target: &'a Target,
+    environment: Environment<'a>,
+    /// As flags.
+    var_files: Vec<String>,
+    arguments: Arguments,
     scratch: TempDir,
     pub secrets: KnownSecrets,
-    variables: Vec<OsString>,
 }
 
 impl Runner {
-    pub fn check_arguments(&self) -> Result<(), String> {
-        match self.flags().find(|flag| {
-            ["out", "destroy", "lock", "generate-config-out"].contains(flag)
-                && !self.arguments.iter().any(|each| each == "-lock=false" && *flag == "lock")
-        }) {
-            Some(flag) => Err(format!(
-                "-{flag} cannot be passed on: tfflap keeps its plans private, takes no lock and writes nothing"
-            )),
-            None => Ok(()),
-        }
-    }
-
-    fn flags(&self) -> impl Iterator<Item = &str> {
-        self.arguments.iter().filter_map(|argument| flag(argument))
+    /// Refuses the flags that would make this workspace's commands do more than read.
+    pub fn check(&self, target: &Target) -> Result<(), String> {
+        arguments::check_init(&Environment(target), &target.declared.init_args)?;
+        Arguments::gather(&Environment(target), Vec::new(), &self.arguments).map(drop)
     }
 
     /// `secrets` are those of the history, which an error message must not show.
     pub fn session<'a>(&'a self, target: &'a Target, secrets: &KnownSecrets) -> Result<Session<'a>, String> {
+        self.check(target)?;
+        let environment = Environment(target);
+        let var_files: Vec<_> = target.declared.var_files.iter().map(|name| format!("-var-file={name}")).collect();
+        let arguments = Arguments::gather(&environment, var_files.clone(), &self.arguments)?;
         let mut builder = tempfile::Builder::new();
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
@@ -66,7 +68,15 @@ impl Runner {
             .prefix("tfflap-")
             .tempdir()
             .map_err(|error| format!("no temporary directory can be made: {error}"))?;
-        Ok(Session { runner: self, target, scratch, secrets: secrets.clone(), variables: Vec::new() })
+        Ok(Session { runner: self, target, environment, var_files, arguments, scratch, secrets: secrets.clone() })
+    }
+
+    /// Whether planning it writes to a plugin cache, which is not safe beside any other command that uses the cache.
+    /// Terragrunt runs `init` unasked.
+    fn fills_plugin_cache(&self, target: &Target, init: bool) -> bool {
+        let is_terragrunt =
+            self.program(target).file_name().is_some_and(|name| name.to_string_lossy().starts_with("terragrunt"));
+        (init || is_terragrunt) && Environment(target).has_plugin_cache()
     }
 
     fn program(&self, target: &Target) -> PathBuf {
@@ -88,42 +98,14 @@ impl Runner {
     }
 }
 
-fn flag(argument: &str) -> Option<&str> {
-    argument.strip_prefix('-')?.trim_start_matches('-').split('=').next()
-}
-
 impl Session<'_> {
-    pub fn init(&self) -> Result<(), String> {
-        self.run(
-            "init",
-            ["-input=false", "-no-color"]
-                .into_iter()
-                .chain(self.target.declared.init_args.iter().map(String::as_str))
-                .map(OsString::from),
-        )
-        .map(drop)
-    }
-
     pub fn plan(&mut self) -> Result<Snapshot, String> {
         let file = self.scratch.path().join("plan.bin");
-        let fixed = [
-            "-input=false".to_owned(),
-            "-lock=false".to_owned(),
-            "-no-color".to_owned(),
-            format!("-out={}", file.display()),
-        ];
-        let var_files = self.target.declared.var_files.iter().map(|name| format!("-var-file={name}"));
-        let passed_on =
-            self.runner.arguments.iter().filter(|each| !flag(each).is_some_and(|name| DROPPED.contains(&name)));
-        self.run(
-            "plan",
-            fixed
-                .into_iter()
-                .chain(var_files)
-                .map(OsString::from)
-                .chain(self.variables.clone())
-                .chain(passed_on.map(OsString::from)),
-        )?;
+        let fixed =
+            ["-input=false", "-lock=false", "-no-color", &format!("-out={}", file.display())].map(str::to_owned);
+        let passed_on = self.runner.arguments.iter().filter(|word| !arguments::is_dropped(word));
+        let words: Vec<_> = fixed.iter().chain(&self.var_files).chain(passed_on).cloned().collect();
+        self.run(&["plan"], &words, self.selected())?;
         let reading = read::read(&[self.show(&file)?], &self.secrets.key);
         self.secrets.merge(reading.secrets);
         let mut snapshot = reading
@@ -135,18 +117,16 @@ impl Session<'_> {
         // Old versions write no time, and OpenTofu does not mark a targeted plan.
         snapshot.time.get_or_insert_with(chrono::Utc::now);
         if let Content::Plan(plan) = &mut snapshot.content {
-            plan.context.unrefreshed = self.runner.arguments.iter().any(|each| each == "-refresh=false");
-            plan.context.partial |= self
-                .runner
-                .flags()
-                .any(|flag| flag.starts_with("target") || flag.starts_with("exclude") || flag == "refresh-only");
+            plan.context.partial |= self.arguments.is_partial();
+            plan.context.unrefreshed = self.arguments.is_unrefreshed();
         }
         Ok(snapshot)
     }
 
-    /// Turns a binary plan into a private file of JSON, which the next call overwrites.
+    /// Turns a saved plan into a private file of JSON, which the next call overwrites.
     pub fn show(&self, plan: &Path) -> Result<PathBuf, String> {
-        self.run("show", ["-json".into(), std::path::absolute(plan).unwrap_or(plan.to_owned()).into()].into_iter())
+        let plan = std::path::absolute(plan).unwrap_or(plan.to_owned());
+        Ok(self.query(&["show"], &["-json".to_owned(), plan.display().to_string()], self.selected())?)
     }
 
     /// A path that can be read more than once: standard input or a pipe is copied to a private file.
@@ -178,67 +158,84 @@ impl Session<'_> {
         let file = self.scratch.path().join("same.tfvars.json");
         std::fs::write(&file, values.collect::<serde_json::Value>().to_string())
             .map_err(|error| format!("{}: cannot be written: {error}", file.display()))?;
-        self.variables = vec![format!("-var-file={}", file.display()).into()];
+        let reused = format!("-var-file={}", file.display());
+        self.var_files.push(reused);
+        self.arguments = Arguments::gather(&self.environment, self.var_files.clone(), &self.runner.arguments)?;
         Ok(())
     }
 
     /// `None` where the state cannot be had or is empty, as some backends make up a lineage for an empty one.
     pub fn lineage(&self) -> Option<String> {
-        let reading = read::read(&[self.run("state", ["pull".into()].into_iter()).ok()?], &self.secrets.key);
-        match reading.recordings.into_iter().next()?.snapshots.pop()?.content {
+        let state = self.query(&["state", "pull"], &[], self.selected()).ok()?;
+        match read::read(&[state], &self.secrets.key).recordings.into_iter().next()?.snapshots.pop()?.content {
             Content::State(state) if !state.resources.is_empty() => state.lineage,
             _ => None,
         }
     }
 
-    /// Returns the file that holds the command's output.
-    fn run(&self, verb: &str, arguments: impl Iterator<Item = OsString>) -> Result<PathBuf, String> {
-        let (program, declared) = (self.runner.program(self.target), &self.target.declared);
-        let [out, err] = ["out", "err"].map(|stream| self.scratch.path().join(format!("{verb}.{stream}")));
-        let mut command = Command::new(&program);
-        command.arg(verb).args(arguments).current_dir(&self.target.path);
-        command.envs([
-            ("TF_IN_AUTOMATION", "1"),
-            ("TF_INPUT", "0"),
-            ("TG_NON_INTERACTIVE", "true"),
-            ("TG_TF_FORWARD_STDOUT", "true"),
-            ("TG_LOG_CUSTOM_FORMAT", "%msg"),
-            ("TG_NO_TIPS", "true"),
-        ]);
-        command.envs(&declared.env).envs(declared.terraform_workspace.iter().map(|name| ("TF_WORKSPACE", name)));
-        let label = format!("`{} {verb}`", program.file_name().unwrap_or_default().display());
-        let mut start =
-            || process::run(command.stdout(File::create(&out)?).stderr(File::create(&err)?), self.runner.limit);
-        match start()
-            .map_err(|error| format!("{label} cannot be run: {error}. Install it, or choose another with --tool"))?
-        {
-            End::Exited(status) if status.success() => Ok(out),
-            End::Exited(_) => {
-                let output = std::fs::read(err).unwrap_or_default();
-                Err(format!(
-                    "{label} failed:\n{}",
-                    message::scrub(&String::from_utf8_lossy(&output), &self.secrets, &self.given_values())
-                ))
-            }
-            End::TimedOut => Err(format!(
-                "{label} was stopped after {}. Raise --timeout",
-                humantime::format_duration(self.runner.limit)
-            )),
-            End::Interrupted => Err("interrupted".to_owned()),
+    fn selected(&self) -> Option<&str> {
+        self.target.terraform_workspace.as_deref()
+    }
+
+    /// OpenTofu needs them in every command: a backend, a module's source and a key may each be made of them.
+    fn variables(&self) -> Vec<String> {
+        self.arguments.variables()
+    }
+
+    /// Runs a command that takes variables in some tools and versions, and refuses them in others.
+    fn query(&self, verb: &[&str], words: &[String], workspace: Option<&str>) -> Result<PathBuf, Failure> {
+        match self.run(verb, &[&self.variables(), words].concat(), workspace) {
+            Err(failure) if failure.says("flag provided but not defined: -var") => self.run(verb, words, workspace),
+            result => result,
         }
     }
 
+    fn command(&self, verb: &[&str], words: &[String], workspace: Option<&str>) -> Command {
+        let mut command = Command::new(self.runner.program(self.target));
+        command.args(verb).args(words).current_dir(&self.target.path);
+        self.environment.give_to(&mut command);
+        command.envs(workspace.map(|name| ("TF_WORKSPACE", name)));
+        for variable in arguments::PLAN_VARIABLES {
+            let kept = self.environment.get(variable).and_then(|value| arguments::without_dropped(&value));
+            command.envs(kept.map(|value| (variable, value)));
+        }
+        // Terraform would add these to any command, and `show` would refuse those that are meant for `plan`.
+        if !matches!(verb, ["plan" | "init"]) {
+            command.env_remove("TF_CLI_ARGS");
+        }
+        command
+    }
+
+    /// Returns the file that holds the command's output.
+    fn run(&self, verb: &[&str], words: &[String], workspace: Option<&str>) -> Result<PathBuf, Failure> {
+        let mut command = self.command(verb, words, workspace);
+        let [out, err] = ["out", "err"].map(|stream| self.scratch.path().join(format!("{}.{stream}", verb[0])));
+        let program = Path::new(command.get_program()).file_name().unwrap_or_default();
+        let label = format!("`{} {}`", program.display(), verb.join(" "));
+        let mut start =
+            || process::run(command.stdout(File::create(&out)?).stderr(File::create(&err)?), self.runner.limit);
+        let message = match start() {
+            Ok(End::Exited(status)) if status.success() => return Ok(out),
+            Ok(End::Exited(_)) => {
+                let output = std::fs::read(err).unwrap_or_default();
+                return Err(Failure::of(
+                    &label,
+                    &String::from_utf8_lossy(&output),
+                    &self.secrets,
+                    &self.given_values(),
+                ));
+            }
+            Ok(End::TimedOut) => {
+                format!("{label} was stopped after {}. Raise --timeout", humantime::format_duration(self.runner.limit))
+            }
+            Ok(End::Interrupted) => "interrupted".to_owned(),
+            Err(error) => format!("{label} cannot be run: {error}. Install it, or choose another with --tool"),
+        };
+        Err(Failure::plain(message))
+    }
+
     fn given_values(&self) -> Vec<String> {
-        let inherited =
-            std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
-        let secret = inherited
-            .chain(self.target.declared.env.clone())
-            .filter(|(name, _)| name.starts_with("TF_VAR_") || (is_secret_name(name) && !name.ends_with("PWD")));
-        let assigned = self.runner.arguments.iter().filter_map(|argument| {
-            Some(argument.strip_prefix("-var=").unwrap_or(argument))
-                .filter(|rest| !rest.starts_with('-'))?
-                .split_once('=')
-        });
-        secret.map(|(_, value)| value).chain(assigned.map(|(_, value)| value.to_owned())).collect()
+        let value = |flag: String| Some(flag.strip_prefix("-var=")?.split_once('=')?.1.to_owned());
+        self.environment.secrets().chain(self.variables().into_iter().filter_map(value)).collect()
     }
 }

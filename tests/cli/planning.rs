@@ -6,19 +6,24 @@ use std::time::Duration;
 
 use serde_json::json;
 
+mod read_only;
+
 use crate::support::{Folder, Plan, Ran, finish};
 
-/// Each `plan` takes the first file in `queue/`, and the last stays. A directory's `behaviour` file runs first.
+/// Each `plan` takes the first file in `queue/`, and the last stays. A directory's `behaviour` file runs before
+/// a plan, and its `always` file before any command.
 const TOOL: &str = r#"#!/bin/sh
 echo "${PWD##*/} $TF_WORKSPACE $*" >> "$TMPDIR/../calls"
+[ -f always ] && . ./always
 case $1 in
+  workspace) printf '* default\n  dev\n  prod\n' ;;
   plan)
     [ -f behaviour ] && . ./behaviour
     for argument; do case $argument in -out=*) out=${argument#-out=} ;; -var-file=/*) cat "${argument#-var-file=}" > variables ;; esac; done
     set -- queue/*
     cp "$1" "$out" && ls -ld "${out%/*}" > mode
     [ $# = 1 ] || rm "$1" ;;
-  show) cat "$3" ;;
+  show) for last; do :; done; cat "$last" ;;
 esac
 "#;
 

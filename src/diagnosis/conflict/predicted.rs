@@ -217,7 +217,10 @@ fn is_tolerated(
             .last()
             .is_none_or(|step| estate.time(member.workspace, step.run) < estate.time(owner.workspace, run)),
     };
-    estate.seen(member, member_run).action() == Action::NoOp && has_looked && !objects
+    estate.seen(member, member_run).action() == Action::NoOp
+        && has_looked
+        && estate.history(owner.workspace).is_refreshed(run)
+        && !objects
 }
 
 fn singleton<'a>(

@@ -104,6 +104,7 @@ fn went_unnoticed(estate: &Estate, clash: &Clash, removal: &Removal) -> bool {
     let is_content = |run: usize| {
         let (then, now) = (estate.seen(clash.member, removal.attempts[0].run), estate.seen(clash.member, run));
         now.change.is_some()
+            && estate.history(clash.member.workspace).is_refreshed(run)
             && now.action() == Action::NoOp
             && crate::diagnosis::diff::same(now.wanted(), then.wanted())
     };
@@ -130,7 +131,9 @@ fn is_restored(estate: &Estate, clash: &Clash, removal: &Removal) -> bool {
 fn is_settled_without(estate: &Estate, clash: &Clash) -> bool {
     let is_settled = |id: Id| {
         estate.current(id).is_some_and(|(run, _)| {
-            estate.instance(id).is_planned(run) && estate.seen(id, run).action() == Action::NoOp
+            estate.instance(id).is_planned(run)
+                && estate.history(id.workspace).is_refreshed(run)
+                && estate.seen(id, run).action() == Action::NoOp
         })
     };
     clash.owner.workspace == clash.member.workspace && is_settled(clash.owner) && is_settled(clash.member)

@@ -83,7 +83,10 @@ fn swing<'a>(estate: &Estate, id: Id, track: &'a Track) -> Option<Swing<'a>> {
     }
     let (returns, values): (Vec<_>, Vec<_>) = best.into_iter().unzip();
     let longest_rest = returns.windows(2).map(|pair| pair[1] - pair[0]).max()?;
-    let rested = estate.history(id.workspace).plans().filter(|run| Some(run) > returns.last()).count();
+    let instance = estate.instance(id);
+    let is_shown = |run| instance.is_planned(run) || estate.history(id.workspace).is_gone(instance, run);
+    let rested =
+        estate.history(id.workspace).plans().filter(|run| Some(run) > returns.last() && is_shown(*run)).count();
     let status = if moved_on >= 2 || rested > longest_rest.max(1) { Status::Resolved } else { Status::Active };
     Some(Swing { id, track, returns, values, status })
 }

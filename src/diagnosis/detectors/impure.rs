@@ -79,11 +79,15 @@ fn returns(track: &Track) -> usize {
 fn report(estate: &Estate, drafts: &mut Drafts, status: Status, holders: &[Holder]) {
     let tracks = || holders.iter().filter_map(|holder| holder.track);
     let is_certain = holders.iter().any(|holder| holder.track.is_some() || !matches!(holder.origin, Origin::Trail(_)));
+    let runs = &estate.history(holders[0].id.workspace).runs;
+    let follows_apply = |track: &Track| runs[track.last().run].plan.as_ref().is_some_and(|plan| plan.follows_apply);
     let (verdict, confidence) = match () {
         _ if tracks().any(|track| returns(track) > 0 || track.attempts[0].after_apply) => {
             (Verdict::Perpetual, Confidence::Confirmed)
         }
-        _ if tracks().any(|track| track.attempts.len() > 1) => (Verdict::Perpetual, Confidence::Likely),
+        _ if tracks().any(|track| track.attempts.len() > 1 || follows_apply(track)) => {
+            (Verdict::Perpetual, Confidence::Likely)
+        }
         // Only the source shows whether `ignore_changes` covers it.
         _ => (Verdict::Latent, if is_certain { Confidence::Likely } else { Confidence::Possible }),
     };
