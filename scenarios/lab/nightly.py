@@ -1,23 +1,21 @@
 """Takes the security group conflict through apply, audit and scans, with the store in S3."""
 
 import argparse
-import sys
-import textwrap
-import time
-from collections.abc import Callable
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-from lab import bucket
+from lab import bucket, checks, terragrunt
+from lab.checkout import Checkout
 from lab.client import Client, expect
-from lab.errors import LabError
 from lab.installation import tfflap
 from lab.lab import Lab
 from lab.scenario import Scenario
 
 SCENARIO = "sg-inline-vs-rule"
 SIDES = ["aws_security_group.web", "aws_security_group_rule.web_https"]
-TOOLS = ["terraform", "tofu"]
 
 Check = Callable[[Client], None]
 
@@ -39,8 +37,8 @@ def one_audit_names_both_sides(client: Client) -> None:
 
 
 def scans_see_new_ongoing_and_resolved(client: Client) -> None:
-    def scan(novelty: str, status: int) -> str:
-        flags = ["--advance-baseline", "--fail-on", "new"]
+    def scan(novelty: str, *plan_flags: str, status: int) -> str:
+        flags = ["--advance-baseline", "--fail-on", "new", "--", *plan_flags]
         report = _planning(client, "scan", "job", *flags, status=status)
         expect("workspaces planned", report["coverage"]["planned"], 1)
         expect("against the baseline", _conflict(report)["baseline"], novelty)
@@ -54,8 +52,42 @@ def scans_see_new_ongoing_and_resolved(client: Client) -> None:
     client.lab.terraform("apply", "-auto-approve")
     # One quiet plan could be a pause in the fight.
     ids.add(scan("ongoing", status=0))
+    # This one cannot be the second, as it does not look.
+    ids.add(scan("ongoing", "-refresh=false", status=0))
     ids.add(scan("resolved", status=0))
     expect("ids of the finding", len(ids), 1)
+
+
+def the_gates_stop_what_breaks_another_workspace(client: Client) -> None:
+    checkout = Checkout(client.lab, {})
+    source = Scenario.load("sg-across-workspaces").folder / "config"
+    shutil.copytree(source, checkout.top, dirs_exist_ok=True)
+    for name in ("network", "app"):
+        # The emulator already has a group of the scenario's name.
+        main = checkout.top / name / "main.tf"
+        main.write_text(main.read_text().replace('= "web"', '= "shared"'))
+        checkout.terraform(f"-chdir={name}", "init")
+
+    def names_both(line: str) -> Any:
+        report = checkout.report(line, status=2)
+        found = [sorted(root["workspace"] for root in f["roots"]) for f in report["findings"]]
+        expect(line, found, [["app", "network"]])
+        return report
+
+    checkout.apply(directory="network")
+    checkout.report("scan network --accept")
+    names_both("scan app --speculative --fail-on new")
+    checkout.apply(directory="app")
+    checkout.write({"app.json": checkout.terraform("-chdir=app", "show", "-json", "plan.bin")})
+    names_both("analyze app.json --store .tfflap --workspace app")
+
+    checkout.report("audit app --plan app.json --accept --fail-on never")
+    answer = checkout.report("audit app")["audit"]["answer"]
+    expect("with the conflict accepted", answer.split(":")[0], "Converged")
+
+    checkout.apply(directory="network")
+    answer = names_both("audit network --plan network/plan.bin")["audit"]["answer"]
+    expect(answer, "aws_security_group_rule.https in workspace app" in answer, True)
 
 
 def _planning(client: Client, command: str, store: str, *flags: str, status: int) -> Any:
@@ -79,30 +111,25 @@ def _conflict(report: Any) -> Any:
     return report["findings"][0]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="scenarios/nightly", description=__doc__)
-    parser.add_argument("--tool", choices=TOOLS, help="default: each in turn")
-    options = parser.parse_args()
-    once: list[Check] = [bucket.long_listing_is_read_whole, bucket.concurrent_records_lose_nothing]
-    passed = failed = 0
-    for tool in [options.tool] if options.tool else TOOLS:
-        checks, once = [one_audit_names_both_sides, scans_see_new_ongoing_and_resolved, *once], []
-        try:
-            program = tfflap()
-            with Lab(replace(Scenario.load(SCENARIO).needs, tool=tool)) as lab:
-                client = Client(lab, program)
-                for check in checks:
-                    started = time.monotonic()
-                    check(client)
-                    title = check.__name__.replace("_", " ")
-                    print(f"ok   {tool}: {title} ({time.monotonic() - started:.0f} s)", flush=True)
-                    passed += 1
-        except LabError as error:
-            print(f"FAIL {tool}", textwrap.indent(str(error), " " * 5), sep="\n", flush=True)
-            failed += 1
-    print(f"{passed} passed, {failed} failed")
-    sys.exit(1 if failed else 0)
+@contextmanager
+def _client(tool: str) -> Iterator[Client]:
+    program = tfflap()
+    with Lab(replace(Scenario.load(SCENARIO).needs, tool=tool)) as lab:
+        yield Client(lab, program)
+
+
+def _checks(tool: str) -> list[Check]:
+    whatever_the_tool: list[Check] = [
+        the_gates_stop_what_breaks_another_workspace,
+        bucket.long_listing_is_read_whole,
+        bucket.concurrent_records_lose_nothing,
+        terragrunt.terragrunt_makes_no_bucket_and_no_lock_table,
+        terragrunt.the_units_of_a_stack_are_planned,
+    ]
+    each: list[Check] = [one_audit_names_both_sides, scans_see_new_ongoing_and_resolved]
+    return each + whatever_the_tool if tool == "terraform" else each
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(prog="scenarios/nightly", description=__doc__)
+    checks.main(parser, _client, _checks)

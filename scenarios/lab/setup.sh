@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs into DIR whatever the scenarios need and DIR lacks.
-# --minimal stops at current Terraform, OpenTofu, the AWS provider and the Python packages.
+# --minimal stops at current Terraform, OpenTofu, the AWS provider, Terragrunt and the Python packages.
 set -euo pipefail
 
 minimal=false lab=
@@ -37,6 +37,8 @@ pip() {
 
 current=(terraform=1.15.5 opentofu=1.11.5 terraform-provider-aws=6.46.0)
 conda tf "${current[@]}"
+# Of the versions that make a backend unasked.
+conda terragrunt terragrunt=0.79.3
 pip 'moto[server]==5.2.7'
 pip tf==1.2.0
 $minimal && exit

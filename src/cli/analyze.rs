@@ -2,6 +2,7 @@ use super::Outcome;
 use super::gate::Gate;
 use super::input::Input;
 use super::output::Output;
+use crate::job::Neighbours;
 use crate::report::Report;
 
 /// Find what never settles in consecutive plans, states and apply logs
@@ -28,7 +29,10 @@ impl Analyze {
         let destinations = self.output.destinations()?;
         let context = self.input.context()?;
         self.gate.check(&context, !self.input.paths.is_empty())?;
-        let (gathered, coverage) = self.input.gather(&context)?;
+        let (mut gathered, coverage) = self.input.gather(&context)?;
+        if let Some(store) = context.store.as_ref().filter(|_| !self.input.paths.is_empty()) {
+            context.deepen(&Neighbours::add(store, &mut gathered)?, &mut gathered)?;
+        }
         let report = Report { coverage, ..context.report(&gathered.prepare(&context.catalog))? };
         self.gate.finish(&context, report, self.input.is_whole(), &destinations)
     }

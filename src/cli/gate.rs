@@ -1,5 +1,6 @@
 //! The end of a job: ignores, the baseline, the reports, the webhook and the exit status.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use chrono::Utc;
@@ -33,9 +34,22 @@ pub struct Gate {
     accept: bool,
 }
 
+/// A report without what is ignored, and compared with the baseline.
+pub struct Weighed {
+    pub report: Report,
+    /// The ids of the findings that fail the job.
+    pub failing: BTreeSet<String>,
+    baseline: Option<Baseline>,
+}
+
 impl Gate {
+    /// What the command line or the settings say fails the job.
+    pub fn chosen(&self, context: &Context) -> Option<FailOn> {
+        self.fail_on.or(context.project.settings.fail_on)
+    }
+
     fn fail_on(&self, context: &Context) -> FailOn {
-        self.fail_on.or(context.project.settings.fail_on).unwrap_or(FailOn::Active)
+        self.chosen(context).unwrap_or(FailOn::Active)
     }
 
     pub fn check(&self, context: &Context, is_speculative: bool) -> Result<(), String> {
@@ -56,10 +70,14 @@ impl Gate {
     pub(super) fn finish(
         &self,
         context: &Context,
-        mut report: Report,
+        report: Report,
         is_whole: bool,
         destinations: &Destinations,
     ) -> Outcome {
+        self.conclude(context, self.weigh(context, report, is_whole)?, destinations)
+    }
+
+    pub fn weigh(&self, context: &Context, mut report: Report, is_whole: bool) -> Result<Weighed, String> {
         let (settings, advances) = (&context.project.settings, self.advance_baseline || self.accept);
         context.leave_out_ignored(&mut report, is_whole);
         let name = self.baseline.as_deref().or(settings.baseline.as_deref()).unwrap_or("nightly");
@@ -69,16 +87,6 @@ impl Gate {
             baseline.exists() || advances || self.baseline.is_some() || self.fail_on(context) == FailOn::New
         });
         baseline.iter().for_each(|baseline| baseline.compare(&mut report, self.accept));
-        destinations.write(&report)?;
-
-        if let Some(baseline) = baseline.filter(|_| advances) {
-            let sent = if self.accept { Ok(()) } else { webhook::announce(&baseline.news(&report), &report) };
-            baseline.advance(context.store()?, &report, sent.is_ok())?;
-            if let Err(error) = sent {
-                output::complain(&[error], &[]);
-                return Ok(Exit::Error);
-            }
-        }
         let fail_on = self.fail_on(context);
         let patience = self.fail_on_pending.or(settings.fail_on_pending);
         let has_waited = |finding: &Finding| {
@@ -92,17 +100,31 @@ impl Gate {
             Verdict::Drift => fail_on == FailOn::Drift && finding.status == Status::Active,
             _ => finding.needs_action() && (fail_on != FailOn::New || finding.baseline != Some(Novelty::Ongoing)),
         };
+        let failing = report.findings.iter().filter(|finding| fail_on != FailOn::Never && fails(finding));
+        Ok(Weighed { failing: failing.map(|finding| finding.id.clone()).collect(), report, baseline })
+    }
+
+    pub(super) fn conclude(&self, context: &Context, weighed: Weighed, destinations: &Destinations) -> Outcome {
+        let Weighed { report, failing, baseline } = weighed;
+        destinations.write(&report)?;
+        if let Some(baseline) = baseline.filter(|_| self.advance_baseline || self.accept) {
+            let sent = if self.accept { Ok(()) } else { webhook::announce(&baseline.news(&report), &report) };
+            baseline.advance(context.store()?, &report, sent.is_ok())?;
+            if let Err(error) = sent {
+                output::complain(&[error], &[]);
+                return Ok(Exit::Error);
+            }
+        }
+        let fail_on = self.fail_on(context);
         // What an alarm explains is judged as that alarm, which may be ignored or in the baseline.
         let is_unexplained =
             report.audit.iter().flat_map(|audit| &audit.remaining).any(|change| !change.reading.is_empty());
-        let mut quiet = report
-            .findings
-            .iter()
-            .filter(|finding| fail_on != FailOn::Never && !finding.verdict.is_alarm() && fails(finding));
+        let mut quiet =
+            report.findings.iter().filter(|finding| !finding.verdict.is_alarm() && failing.contains(&finding.id));
         if let Some(finding) = quiet.next() {
             let flag = if finding.verdict == Verdict::Drift { "--fail-on drift" } else { "--fail-on-pending" };
             output::complain(&[], &[format!("{} {} fails the job because of {flag}", finding.verdict, finding.id)]);
         }
-        Ok(Exit::of(&report.errors, fail_on != FailOn::Never && (is_unexplained || report.findings.iter().any(fails))))
+        Ok(Exit::of(&report.errors, (is_unexplained && fail_on != FailOn::Never) || !failing.is_empty()))
     }
 }

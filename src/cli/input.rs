@@ -8,7 +8,7 @@ use crate::catalog::Catalog;
 use crate::diagnosis::finding::Finding;
 use crate::job::ignore::{self, matches};
 use crate::job::window::Window;
-use crate::job::{Analysis, Gathered, Strand, coverage, repairs};
+use crate::job::{Analysis, Gathered, Neighbours, Strand, coverage, repairs};
 use crate::project::Project;
 use crate::read::{self, DEFAULT_WORKSPACE};
 use crate::report::Report;
@@ -115,6 +115,11 @@ impl Context {
         Ok(gathered)
     }
 
+    /// A neighbour's source is used where it is in this checkout.
+    pub fn deepen(&self, neighbours: &Neighbours, gathered: &mut Gathered) -> Result<(), String> {
+        neighbours.deepen(gathered, &self.catalog, |directory| self.project.recorded_source(directory))
+    }
+
     pub fn report(&self, analysis: &Analysis) -> Result<Report, String> {
         let mut report = analysis.report();
         self.note_repairs(&mut report.findings, &mut report.errors)?;
@@ -181,13 +186,8 @@ impl Input {
         }
         gathered.applied = self.applied;
         for (strand, root) in gathered.strands.iter_mut().zip(self.config.iter().cycle()) {
-            let recorded = strand
-                .stored
-                .iter()
-                .rev()
-                .find_map(|stored| stored.directory.as_deref())
-                .filter(|directory| !directory.is_empty());
-            let own = recorded
+            let own = strand
+                .recorded_directory()
                 .into_iter()
                 .chain(Some(&*strand.name).filter(|name| *name != DEFAULT_WORKSPACE))
                 .map(|relative| root.join(relative));

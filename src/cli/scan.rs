@@ -7,8 +7,8 @@ use super::gate::Gate;
 use super::input::{Context, is_selected};
 use super::output::Output;
 use super::planning::Planning;
-use crate::job::Gathered;
 use crate::job::coverage::{self, Health};
+use crate::job::{Gathered, Neighbours};
 use crate::project::{Project, Target, ci};
 use crate::runner::{Planned, Planner};
 use crate::snapshot::Snapshot;
@@ -66,6 +66,7 @@ impl Scan {
         for (strand, target) in gathered.strands.iter_mut().zip(&targets) {
             strand.source = context.project.source_of(target);
         }
+        let neighbours = Neighbours::add(store, &mut gathered)?;
         let planner = Planner {
             runner: &runner,
             secrets: &gathered.secrets.clone(),
@@ -103,11 +104,17 @@ impl Scan {
             health.push(if kept.is_ok() { Health::Planned } else { Health::Failed });
             if let Err(error) = kept {
                 gathered.errors.push(format!("{}: {error}", target.name));
-                gathered
-                    .errors
-                    .extend((!is_speculative).then(|| store.record_failure(&target.name, &recorded).err()).flatten());
+                // A mistyped TF_WORKSPACE must not become a workspace that has failed in every later report.
+                let is_unheard_of =
+                    strand.stored.is_empty() && target.declared.name.is_empty() && target.terraform_workspace.is_some();
+                gathered.errors.extend(
+                    (!is_speculative && !is_unheard_of)
+                        .then(|| store.record_failure(&target.name, &recorded).err())
+                        .flatten(),
+                );
             }
         }
+        context.deepen(&neighbours, &mut gathered)?;
         let mut report = context.report(&gathered.prepare(&context.catalog))?;
         report.coverage = Some(coverage::tally(shelves.iter().zip(health)));
         let is_whole = self.workspace.is_empty() && (self.recursive || self.directories.is_empty());

@@ -1,5 +1,6 @@
 //! Joins stored and fresh snapshots and their source into what the diagnosis takes.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use crate::catalog::Catalog;
@@ -20,6 +21,24 @@ pub struct Strand {
     pub stored: Vec<Stored>,
     /// These follow the stored ones.
     pub fresh: Vec<Snapshot>,
+    /// It is here only to judge the workspaces in hand against.
+    pub is_neighbour: bool,
+}
+
+impl Strand {
+    /// Relative to the repository. `None` for its top too, which says nothing of where a workspace is.
+    pub fn recorded_directory(&self) -> Option<&str> {
+        self.stored
+            .iter()
+            .rev()
+            .find_map(|stored| stored.directory.as_deref())
+            .filter(|directory| !directory.is_empty())
+    }
+}
+
+/// The workspaces that a finding involves, with repeats.
+pub fn workspaces_of(finding: &Finding) -> impl Iterator<Item = &str> {
+    finding.roots.iter().chain(&finding.affected).map(|subject| &*subject.workspace)
 }
 
 #[derive(Clone)]
@@ -34,6 +53,7 @@ pub struct Gathered {
 
 pub struct Analysis<'a> {
     pub workspaces: Vec<Workspace>,
+    neighbours: BTreeSet<String>,
     pub catalog: &'a Catalog,
     pub secrets: KnownSecrets,
     pub errors: Vec<String>,
@@ -54,8 +74,10 @@ impl Gathered {
     pub fn prepare(self, catalog: &Catalog) -> Analysis<'_> {
         let Self { strands, mut secrets, applied, mut errors, mut warnings } = self;
         let has_stored = strands.iter().any(|strand| !strand.stored.is_empty());
+        let neighbours: BTreeSet<_> =
+            strands.iter().filter(|strand| strand.is_neighbour).map(|strand| strand.name.clone()).collect();
         let mut joined = Vec::new();
-        for Strand { name, source, stored, fresh } in strands {
+        for Strand { name, source, stored, fresh, .. } in strands {
             let current = secrets.key.id();
             let (key_ids, mut snapshots): (Vec<_>, Vec<_>) = stored
                 .into_iter()
@@ -79,7 +101,7 @@ impl Gathered {
                     history.name
                 ));
             }
-            if applied {
+            if applied && !neighbours.contains(&history.name) {
                 history.assume_applied();
             }
             let source = source.map(|directory| {
@@ -89,16 +111,25 @@ impl Gathered {
         }
         let mut said = foldhash::HashSet::default();
         warnings.retain(|warning| said.insert(warning.clone()));
-        Analysis { workspaces, catalog, secrets, errors, warnings }
+        Analysis { workspaces, neighbours, catalog, secrets, errors, warnings }
     }
 }
 
 impl Analysis<'_> {
+    /// Those that involve a workspace in hand.
     pub fn findings(&self) -> Vec<Finding> {
-        diagnosis::diagnose(&self.workspaces, self.catalog, &self.secrets)
+        let mut findings = diagnosis::diagnose(&self.workspaces, self.catalog, &self.secrets);
+        findings.retain(|finding| workspaces_of(finding).any(|name| !self.neighbours.contains(name)));
+        findings
     }
 
     pub fn report(&self) -> Report {
-        Report::new(&self.workspaces, self.findings(), self.errors.clone(), self.warnings.clone())
+        let mut report = Report::new(&self.workspaces, self.findings(), self.errors.clone(), self.warnings.clone());
+        let involved: BTreeSet<_> = report.findings.iter().flat_map(workspaces_of).collect();
+        report.workspaces.retain_mut(|workspace| {
+            workspace.neighbour = self.neighbours.contains(&workspace.name);
+            !workspace.neighbour || involved.contains(&*workspace.name)
+        });
+        report
     }
 }

@@ -101,8 +101,10 @@ impl Baseline {
             };
             let mut note = Note { known: updated(old.map(|note| &note.known)), ..old.cloned().unwrap_or_default() };
             if was_announced {
-                (note.announced, note.announced_unplanned) =
-                    (updated(Some(&note.announced)), view.unplanned.contains(workspace));
+                note.announced = updated(Some(&note.announced));
+                if !view.neighbours.contains(workspace) {
+                    note.announced_unplanned = view.unplanned.contains(workspace);
+                }
             }
             if Some(&note) != old {
                 store.write_note(&[FOLDER, &self.name, workspace], &note)?;
@@ -119,6 +121,8 @@ struct View {
     ignored: BTreeSet<String>,
     workspaces: BTreeSet<String>,
     unplanned: BTreeSet<String>,
+    /// Of the workspaces, those whose own findings the report leaves out.
+    neighbours: BTreeSet<String>,
     damaged: BTreeSet<String>,
 }
 
@@ -136,6 +140,7 @@ impl View {
             alarms,
             ignored: report.ignored.iter().map(|ignored| ignored.id.clone()).collect(),
             workspaces: report.workspaces.iter().map(|workspace| workspace.name.clone()).collect(),
+            neighbours: report.workspaces.iter().filter(|each| each.neighbour).map(|each| each.name.clone()).collect(),
             unplanned: unplanned.map(|each| each.workspace.clone()).collect(),
             damaged: damaged.clone(),
         }
@@ -146,5 +151,6 @@ impl View {
         !self.active.contains(&alarm.id)
             && !self.ignored.contains(&alarm.id)
             && alarm.workspaces.iter().all(|name| self.workspaces.contains(name) && !self.damaged.contains(name))
+            && alarm.workspaces.iter().any(|name| !self.neighbours.contains(name))
     }
 }

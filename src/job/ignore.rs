@@ -14,10 +14,9 @@ pub fn apply(entries: &[Ignore], report: &mut Report, today: NaiveDate, is_whole
         entries.iter().map(|entry| report.findings.iter().any(|finding| covers(entry, finding))).collect();
     for (entry, is_used) in entries.iter().zip(is_used) {
         let name = entry.id.as_deref().or(entry.address.as_deref()).unwrap_or_default();
-        let is_in_view = entry
-            .workspace
-            .as_ref()
-            .map_or(is_whole, |pattern| report.workspaces.iter().any(|workspace| matches(pattern, &workspace.name)));
+        let is_in_view = entry.workspace.as_ref().map_or(is_whole, |pattern| {
+            report.workspaces.iter().any(|workspace| !workspace.neighbour && matches(pattern, &workspace.name))
+        });
         match entry.expires.filter(|last_day| *last_day < today) {
             Some(last_day) => report
                 .warnings

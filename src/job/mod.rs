@@ -4,8 +4,11 @@ mod analysis;
 pub mod baseline;
 pub mod coverage;
 pub mod ignore;
+mod neighbours;
 pub mod repairs;
 pub mod webhook;
 pub mod window;
 
+use analysis::workspaces_of;
 pub use analysis::{Analysis, Gathered, Strand};
+pub use neighbours::Neighbours;

@@ -81,6 +81,11 @@ impl Project {
         module::directory(&target.path).map(|directory| self.shown(&directory))
     }
 
+    /// The source at a path that was recorded, if this checkout has any there.
+    pub fn recorded_source(&self, directory: &str) -> Option<PathBuf> {
+        module::directory(&self.top.join(directory)).map(|directory| self.shown(&directory))
+    }
+
     pub fn declared(&self) -> Result<Vec<Target>, String> {
         self.settings
             .workspaces

@@ -53,6 +53,9 @@ pub struct WorkspaceSummary {
     pub last_run: Option<DateTime<Utc>>,
     /// The source that locations are relative to, from the top of its repository.
     pub config_dir: Option<String>,
+    /// It was not asked for. It comes from the store, with only the findings that it shares with one that was.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub neighbour: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -81,6 +84,7 @@ impl Report {
             runs: history.runs.len(),
             first_run: history.runs.iter().filter_map(|run| run.time).min(),
             last_run: history.runs.iter().filter_map(|run| run.time).max(),
+            neighbour: false,
             config_dir: source.as_ref().map(|source| source.directory.to_string_lossy().replace('\\', "/")),
         };
         Self {

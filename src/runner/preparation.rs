@@ -9,7 +9,7 @@ const NO_DEFAULT: [&str; 4] = [
     "default workspace not supported",
     "workspace \"default\" does not exist",
     "Invalid workspace selection",
-    "\"TF_WORKSPACE\"",
+    "TF_WORKSPACE",
 ];
 
 impl Session<'_> {

@@ -6,6 +6,8 @@ use std::time::Duration;
 
 use serde_json::json;
 
+mod audit;
+mod neighbours;
 mod read_only;
 
 use crate::support::{Folder, Plan, Ran, finish};

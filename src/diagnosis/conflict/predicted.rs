@@ -40,13 +40,21 @@ pub fn find<'a>(estate: &'a Estate) -> Vec<Clash<'a>> {
         let ((owners, ours), (members, theirs)) = (sight(owners), sight(members));
         let joiner = Joiner::new(entry.joins(), &theirs);
         for (owner, party) in owners.into_iter().zip(&ours) {
-            let meets = |at: &usize| {
-                entry.meeting(party, &theirs[*at]).is_some_and(|meeting| holds(estate, meeting, owner, members[*at]))
+            let met_by = |party: &Party| -> BTreeSet<usize> {
+                let meets = |at: &usize| {
+                    entry
+                        .meeting(party, &theirs[*at])
+                        .is_some_and(|meeting| holds(estate, meeting, owner, members[*at]))
+                };
+                let is_unlisted = |at: &usize| {
+                    !entry.lists(party, &theirs[*at]) || lists_only_others(estate, entry, owner, members[*at])
+                };
+                joiner.candidates(party).into_iter().filter(meets).filter(is_unlisted).collect()
             };
-            let met = joiner.candidates(party).into_iter().filter(meets).filter(|at| {
-                !entry.lists(party, &theirs[*at]) || lists_only_others(estate, entry, owner, members[*at])
-            });
-            let met: Vec<Sighting> = met.map(|at| members[at]).collect();
+            let mut met = met_by(party);
+            let by_new_id = as_made(estate, owner).map(|made| met_by(&made)).unwrap_or_default();
+            met.extend(by_new_id.into_iter().filter(|at| members[*at].0.workspace != owner.0.workspace));
+            let met: Vec<Sighting> = met.into_iter().map(|at| members[at]).collect();
             if !is_shown_unmanaged(estate, entry, owner, &met) {
                 clashes.extend(met.into_iter().filter_map(|member| collection(estate, entry, owner, member)));
             }
@@ -66,6 +74,15 @@ pub fn find<'a>(estate: &'a Estate) -> Vec<Clash<'a>> {
         }
     }
     clashes
+}
+
+/// A new object with the id that only the state after its creation has, and by which other workspaces know it.
+fn as_made<'a>(estate: &'a Estate, sighting: Sighting<'a>) -> Option<Party<'a>> {
+    let id = estate.seen(sighting.0, sighting.1).state.as_ref()?.value.get("id");
+    let planned = party(estate, sighting);
+    let filled =
+        |name: &Name, wanted: &crate::snapshot::Value| (&**name == "id" && wanted.has_unknown()).then(|| id.clone());
+    Some(Party { value: planned.value.map_entries(|name, wanted| (None, filled(name, wanted)))?, ..planned })
 }
 
 /// In a plan with no ids yet: the owner's list and the member refer to different instances of one type.

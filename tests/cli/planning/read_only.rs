@@ -29,6 +29,14 @@ fn no_command_runs_in_a_workspace_that_does_not_exist() {
 }
 
 #[test]
+fn a_mistyped_workspace_does_not_enter_the_store() {
+    let folder = with_tool();
+    module(&folder, "app", &[Plan::new()]);
+    assert_eq!(finish(command(&folder, "scan app").env("TF_WORKSPACE", "prdo")).code, 1);
+    assert_eq!(folder.run("history --format json").json()["workspaces"], json!([]));
+}
+
+#[test]
 fn a_backend_without_a_default_workspace_is_asked_from_the_selected_one() {
     let failing_with = |message: &str| {
         let folder = declaring("terraform_workspace = \"prod\"");
