@@ -53,7 +53,7 @@ pub struct Alarm {
 
 #[derive(Serialize, JsonSchema)]
 pub struct Audit {
-    /// The plan after the apply is empty.
+    /// The plan after the apply changes no resource or output, apart from what a targeted apply left out.
     pub converged: bool,
     pub answer: String,
     pub remaining: Vec<Remaining>,
