@@ -52,6 +52,7 @@ impl Explain {
                     format!("no resource or finding is called {}. {hint}", self.target)
                 },
             )?;
+        context.illustrate(&mut findings, &loaded);
         context.note_repairs(&mut findings, &mut loaded.errors)?;
         output::print(&match self.format {
             TextOrJson::Text => explanation::render(&resources, &findings, loaded.workspaces.len() > 1),

@@ -17,6 +17,9 @@ pub struct Fix {
     /// Change the files, and print no patch
     #[arg(long)]
     write: bool,
+    /// Also write the patches that stop enforcing a declared value
+    #[arg(long = "unsafe")]
+    allows_unsafe: bool,
     /// Only the finding whose id starts so, even if it raises no alarm; may be repeated
     #[arg(long, value_name = "ID")]
     finding: Vec<String>,
@@ -40,13 +43,15 @@ impl Fix {
         if !report.errors.is_empty() {
             return Err("no patch is made from a history that cannot be read whole".to_owned());
         }
-        let (changes, outcomes) = fix::plan(
-            &self.choose(&report.findings)?,
-            &analysis.workspaces,
-            &context.catalog,
-            (!self.write).then_some(&analysis.secrets),
-            &directory,
-        )?;
+        let request = fix::Request {
+            workspaces: &analysis.workspaces,
+            catalog: &context.catalog,
+            secrets: (!self.write).then_some(&analysis.secrets),
+            directory: &directory,
+            declared_roots: &context.declared_roots(),
+            allows_unsafe: self.allows_unsafe,
+        };
+        let (changes, outcomes) = fix::plan(&self.choose(&report.findings)?, &request)?;
         let mut page = Page::default();
         if outcomes.is_empty() {
             page.paragraph(0, PLAIN, "There is no alarm to fix.");

@@ -7,6 +7,7 @@ mod fix;
 mod gate;
 mod graph;
 mod history;
+mod illustrate;
 mod input;
 mod output;
 mod planning;

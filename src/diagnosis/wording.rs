@@ -71,10 +71,6 @@ pub fn ask_for_the_source(doubt: &str) -> NextStep {
     NextStep { doubt: doubt.to_owned(), command: "tfflap analyze PATH --config DIR".to_owned() }
 }
 
-pub fn ignore_changes(address: &Address, path: &[Name]) -> String {
-    format!("# in {}\nlifecycle {{\n  ignore_changes = [{}]\n}}", address.block(), ignore_target(path))
-}
-
 /// `ignore_changes` can name an attribute or one key of a map. Anything deeper needs a position in a list.
 pub fn ignore_target(path: &[Name]) -> String {
     match path {

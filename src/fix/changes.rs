@@ -20,6 +20,7 @@ struct Change {
     name: String,
     new: String,
     diff: String,
+    hcl: String,
 }
 
 impl Changes {
@@ -48,13 +49,24 @@ impl Changes {
                          nothing"
                     )
                 })?;
-            Ok(Change { path: path.clone(), new: format!("{mark}{}", new.text), name, diff })
+            Ok(Change {
+                hcl: hcl(&name, &file.text, &new.text),
+                path: path.clone(),
+                new: format!("{mark}{}", new.text),
+                name,
+                diff,
+            })
         };
         edits.chunk_by(|a, b| a.file == b.file).map(change).collect::<Result<_, String>>().map(Self)
     }
 
     pub fn patch(&self) -> String {
         self.0.iter().map(|change| &*change.diff).collect()
+    }
+
+    /// The new lines, each group under a comment that says where it goes.
+    pub fn hcl(&self) -> String {
+        self.0.iter().map(|change| &*change.hcl).collect::<String>().trim_end().to_owned()
     }
 
     /// Every file is written in full before any takes its place. Returns their names.
@@ -99,6 +111,24 @@ fn edited(old: &str, edits: &[Edit]) -> Option<String> {
     }
     new.push_str(old.get(at..)?);
     Some(layout::align_comments(&new, |line| touched.contains(&line)))
+}
+
+fn hcl(name: &str, old: &str, new: &str) -> String {
+    let (old, new): (Vec<_>, Vec<_>) = (old.lines().collect(), new.lines().collect());
+    let diff = TextDiff::from_slices(&old, &new);
+    let part = |group: &Vec<similar::DiffOp>| {
+        let changed: Vec<_> = group.iter().filter(|part| part.tag() != similar::DiffTag::Equal).collect();
+        let (first, last) = (changed.first()?, changed.last()?);
+        let (from, to) = (first.old_range().start, last.old_range().end);
+        let lines = new[first.new_range().start..last.new_range().end].join("\n");
+        let place = match to - from {
+            0 => format!("after line {from}"),
+            1 => format!("in place of line {to}"),
+            _ => format!("in place of lines {} to {to}", from + 1),
+        };
+        Some(format!("# {name}, {place}\n{}\n", if lines.is_empty() { "# nothing" } else { lines.trim_matches('\n') }))
+    };
+    diff.grouped_ops(1).iter().filter_map(part).collect()
 }
 
 /// With fewer lines of context if those would show a secret. `None` if even one line would.

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::site::{Site, span};
 use super::{Edit, Recipe, Step, layout};
 use crate::diagnosis::wording::list;
-use crate::snapshot::{Name, Value};
+use crate::snapshot::{Name, Value, path_text};
 
 pub fn outside_change(site: &Site) -> Result<Recipe, String> {
     let edits = site.subject.iter().flat_map(|subject| &subject.edits);
@@ -14,11 +14,13 @@ pub fn outside_change(site: &Site) -> Result<Recipe, String> {
                     unenforced"
             .to_owned());
     }
+    let declared = list(edits.clone().filter(|edit| !edit.added.is_empty()).map(|edit| path_text(&edit.path)));
+    let gives_up = (!declared.is_empty()).then_some(declared);
     let paths = edits.map(|edit| {
         target(site, &edit.path)
             .ok_or("what changes has a sensitive key, or is in a nested block, which ignore_changes cannot always name")
     });
-    recipe(site, paths.collect::<Result<_, _>>()?)
+    Ok(Recipe { gives_up, ..recipe(site, paths.collect::<Result<_, _>>()?)? })
 }
 
 pub fn unset_list(site: &Site) -> Result<Recipe, String> {

@@ -53,26 +53,26 @@ struct Recipe {
     /// Keys to leave out of a `for_each`, which several findings may also do to one block.
     dropped: Vec<(Instance, String)>,
     steps: Vec<Step>,
+    /// What the configuration declares, and would no longer enforce.
+    gives_up: Option<String>,
 }
 
-/// `secrets` are what the patch must not show; `None` if it is only to be written.
-pub fn plan<'a>(
-    findings: &[&'a Finding],
-    workspaces: &[Workspace],
-    catalog: &Catalog,
-    secrets: Option<&KnownSecrets>,
-    directory: &Path,
-) -> Result<(Changes, Vec<Outcome<'a>>), String> {
-    let sites = Sites::new(workspaces, directory)?;
-    let checked = |finding: &&Finding| {
-        recipe(finding, &sites, catalog)
-            .and_then(|recipe| Changes::new(&sites, edits(&sites, [&recipe])?, secrets).map(|_| recipe))
-    };
-    let mut recipes: Vec<_> = findings.iter().map(checked).collect();
-    // Refusing one finding can leave another's block shared with an instance that is no longer patched.
-    while let Some((at, reason)) = first_objection(&sites, &recipes).or_else(|| first_casualty(&sites, &recipes)) {
-        recipes[at] = Err(reason);
-    }
+/// What a patch is made for.
+pub struct Request<'a> {
+    pub workspaces: &'a [Workspace],
+    pub catalog: &'a Catalog,
+    /// What the patch must not show; `None` if it is only to be written.
+    pub secrets: Option<&'a KnownSecrets>,
+    /// No file outside it is changed.
+    pub directory: &'a Path,
+    /// The root module of each workspace that the settings declare, whether or not it is in view.
+    pub declared_roots: &'a [PathBuf],
+    pub allows_unsafe: bool,
+}
+
+pub fn plan<'a>(findings: &[&'a Finding], request: &Request) -> Result<(Changes, Vec<Outcome<'a>>), String> {
+    let (sites, secrets) = (Sites::new(request)?, request.secrets);
+    let recipes = recipes(findings, &sites, request);
     let changes = Changes::new(&sites, edits(&sites, recipes.iter().flatten())?, secrets)
         .map_err(|reason| format!("{reason}. Take one finding at a time with --finding"))?;
     Ok((
@@ -83,6 +83,33 @@ pub fn plan<'a>(
             .map(|(finding, recipe)| Outcome { finding, result: recipe.map(|recipe| recipe.steps) })
             .collect(),
     ))
+}
+
+/// Shows with each alarm the HCL of its safe patch. Nothing else is ever printed as HCL, since people paste it.
+pub fn illustrate(findings: &mut [Finding], request: &Request) {
+    let alarms: Vec<&Finding> = findings.iter().filter(|finding| finding.needs_action()).collect();
+    let Some(sites) = (!alarms.is_empty()).then(|| Sites::new(request).ok()).flatten() else { return };
+    let show = |recipe: Recipe| Changes::new(&sites, edits(&sites, [&recipe]).ok()?, request.secrets).ok();
+    let recipes = recipes(&alarms, &sites, request);
+    let shown: Vec<_> = recipes.into_iter().map(|recipe| Some(show(recipe.ok()?)?.hcl())).collect();
+    for (finding, hcl) in findings.iter_mut().filter(|finding| finding.needs_action()).zip(shown) {
+        finding.fix.hcl = hcl;
+    }
+}
+
+fn recipes(findings: &[&Finding], sites: &Sites, request: &Request) -> Vec<Result<Recipe, String>> {
+    let checked = |finding: &&Finding| match recipe(finding, sites, request.catalog)? {
+        Recipe { gives_up: Some(what), .. } if !request.allows_unsafe => {
+            Err(format!("the patch would stop enforcing {what}, which is declared. `tfflap fix --unsafe` writes it"))
+        }
+        recipe => Changes::new(sites, edits(sites, [&recipe])?, request.secrets).map(|_| recipe),
+    };
+    let mut recipes: Vec<_> = findings.iter().map(checked).collect();
+    // Refusing one finding can leave another's block shared with an instance that is no longer patched.
+    while let Some((at, reason)) = first_objection(sites, &recipes).or_else(|| first_casualty(sites, &recipes)) {
+        recipes[at] = Err(reason);
+    }
+    recipes
 }
 
 fn recipe(finding: &Finding, sites: &Sites, catalog: &Catalog) -> Result<Recipe, String> {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use hcl_edit::Span;
 use hcl_edit::structure::Block;
 
-use super::{Edit, Instance};
+use super::{Edit, Instance, Request};
 use crate::diagnosis::Workspace;
 use crate::diagnosis::finding::Subject;
 use crate::history::{self, History};
@@ -21,6 +21,7 @@ pub struct Sites<'a> {
     by_line: BTreeMap<Line, Vec<Instance>>,
     pub files: BTreeMap<PathBuf, &'a SourceFile>,
     workspaces: &'a [Workspace],
+    declared_roots: &'a [PathBuf],
 }
 
 type Line = (PathBuf, usize);
@@ -42,7 +43,8 @@ pub struct Site<'a> {
 }
 
 impl<'a> Sites<'a> {
-    pub fn new(workspaces: &'a [Workspace], directory: &Path) -> Result<Self, String> {
+    pub fn new(request: &Request<'a>) -> Result<Self, String> {
+        let Request { workspaces, directory, declared_roots, .. } = *request;
         let directory = dunce::canonicalize(directory)
             .map_err(|error| format!("{}: cannot be opened: {error}", directory.display()))?;
         let mut sites = Self {
@@ -51,6 +53,7 @@ impl<'a> Sites<'a> {
             by_line: BTreeMap::new(),
             files: BTreeMap::new(),
             workspaces,
+            declared_roots,
         };
         for (workspace, source) in
             workspaces.iter().filter_map(|workspace| Some((workspace, workspace.source.as_ref()?)))
@@ -180,13 +183,13 @@ impl<'a> Sites<'a> {
         })
     }
 
-    /// How many workspaces have the same root module as this one.
-    pub fn with_same_root(&self, site: &Site) -> usize {
-        self.workspaces
-            .iter()
-            .flat_map(|workspace| &workspace.source)
-            .filter(|source| source.directory == site.source.directory)
-            .count()
+    /// Whether another workspace has the same root module. One that is named `ROOT@NAME` has at least the default.
+    pub fn shares_root(&self, site: &Site) -> bool {
+        let root = dunce::canonicalize(&site.source.directory).unwrap_or_default();
+        let sources = self.workspaces.iter().flat_map(|workspace| &workspace.source);
+        sources.filter(|source| source.directory == site.source.directory).count() > 1
+            || self.declared_roots.iter().filter(|declared| **declared == root).count() > 1
+            || site.history.name.contains('@')
     }
 }
 

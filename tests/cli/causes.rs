@@ -165,7 +165,7 @@ fn a_literal_is_advised_only_in_place_of_a_literal() {
         let blocks = json!([{"address": "acme_thing.b"}, {"address": THING, "expressions": {"value": expression}}]);
         Folder::of(vec![configured(plan, blocks); 3]).analyze("").findings()[0]["fix"].clone()
     };
-    assert_eq!(fix(json!({"constant_value": "utf8"}))["hcl"], "# in acme_thing.a\nvalue = \"UTF8\"");
+    assert_eq!(fix(json!({"constant_value": "utf8"}))["summary"], "Write value as the API returns it.");
     let computed = fix(json!({"references": ["acme_thing.b.value", "acme_thing.b"]}));
     assert!(computed["hcl"].is_null() && computed["summary"].as_str().unwrap().contains("made from acme_thing.b"));
 }

@@ -6,7 +6,7 @@ use serde_json::{Value as Json, json};
 
 use crate::support::{Folder, Plan, Ran, files, finish};
 
-const FIX: &str = "fix plans --config config";
+const FIX: &str = "fix plans --config config --unsafe";
 
 fn scenario(name: &str) -> Folder {
     let folder = Folder::new();
@@ -412,4 +412,40 @@ fn a_store_gives_the_patch_of_the_raw_files() {
     let ran = folder.run("fix --store .tfflap --config config");
     assert!(ran.out.contains("+import {"), "{}", ran.err);
     assert_eq!(ran.out, folder.run(FIX).out);
+}
+
+fn printed_hcl(folder: &Folder, flags: &str) -> Vec<Json> {
+    folder.analyze(flags).findings().iter().map(|finding| finding["fix"]["hcl"].clone()).collect()
+}
+
+#[test]
+fn hcl_is_printed_only_where_fix_would_write_it() {
+    let folder = scenario("sg-inline-vs-rule");
+    assert!(printed_hcl(&folder, "--config config")[0].as_str().unwrap().contains("import {"));
+    assert_eq!(printed_hcl(&folder, ""), [Json::Null]);
+
+    // Only prod is in view, and its import would destroy the rule in dev's plan.
+    let declared = |name| format!("[[workspace]]\nname = \"{name}\"\ndir = \"config\"\n");
+    folder.write("tfflap.toml", declared("dev") + &declared("prod"));
+    assert_eq!(printed_hcl(&folder, "--config config"), [Json::Null]);
+    assert!(!folder.run("explain aws_security_group.web plans --config config").out.contains("import {"));
+}
+
+#[test]
+fn no_literal_is_printed_for_one_instance_of_a_block() {
+    let plan = upper_cased("acme_thing.a[0]").keep("acme_thing.a[1]", json!({"id": "b", "value": "other"}));
+    let source = thing("  count = 2\n  value = var.values[count.index]\n");
+    assert_eq!(printed_hcl(&repeating(plan, &source), "--config config"), [Json::Null]);
+}
+
+#[test]
+fn ignoring_a_declared_value_must_be_asked_for() {
+    let declared = drifting(|value| json!({"id": "a", "size": value}), &thing("  size = \"ours\"\n"));
+    let refused = declared.run("fix plans --config config");
+    assert!(refused.out.is_empty() && refused.err.contains("--unsafe"), "{}", refused.err);
+    assert_eq!(printed_hcl(&declared, "--config config"), [Json::Null]);
+    assert!(declared.run(FIX).out.contains("ignore_changes = [size]"));
+
+    let undeclared = scenario("external-tag-bot").run("fix plans --config config");
+    assert!(undeclared.out.contains("ignore_changes"), "{}", undeclared.err);
 }

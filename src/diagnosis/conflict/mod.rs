@@ -8,7 +8,6 @@ mod link;
 mod observed;
 mod predicted;
 mod repeated;
-mod sketch;
 mod story;
 mod turns;
 mod twins;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Clash, Pair, clashes, sketch};
+use super::{Clash, Pair, clashes};
 use crate::diagnosis::draft::{Draft, Story};
 use crate::diagnosis::estate::{Estate, Id};
 use crate::diagnosis::finding::{Cause, Confidence, Fix, NextStep, Status, Verdict};
@@ -47,11 +47,7 @@ pub fn tell(estate: &Estate, fight: &[Pair], draft: &Draft) -> Story {
         Some((advice, owner)) => {
             let members: Vec<Id> = draft.roots.iter().copied().filter(|id| *id != owner).collect();
             let fill = |text: &str| fill(estate, text, owner, &members);
-            let hcl = draft.parts[&owner]
-                .attributes
-                .first()
-                .and_then(|attribute| sketch::standalone(estate, advice.id, advice.fix, owner, attribute));
-            (fill(advice.why), Fix { summary: fill(advice.fix), hcl, warning: advice.warning.map(fill) })
+            (fill(advice.why), Fix { summary: fill(advice.fix), hcl: None, warning: advice.warning.map(fill) })
         }
         None if is_duplicate => (
             "Each writes the whole object, and deleting either deletes it for both.".to_owned(),

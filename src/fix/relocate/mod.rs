@@ -25,7 +25,7 @@ pub fn recipe(how: &Move, finding: &Finding, site: &Site, sites: &Sites, catalog
         return Err("its entries come from a dynamic block".to_owned());
     } else if site.address.key.is_some() || attributes.iter().any(|name| body.has_attribute(name)) {
         return Err("the owner has count or for_each, or gives its entries as a list and not as blocks".to_owned());
-    } else if sites.with_same_root(site) > 1 {
+    } else if sites.shares_root(site) {
         return Err("several workspaces share its root module, and an import fits only one".to_owned());
     } else if let Some(name) =
         attributes.iter().find(|name| site.mentions(&format!("{}.{name}", site.address.local())) > 0)

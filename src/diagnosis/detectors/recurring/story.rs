@@ -127,14 +127,14 @@ pub fn why(judged: &Judgement) -> String {
 }
 
 fn fix(estate: &Estate, id: Id, judged: &Judgement) -> Fix {
-    let (address, last) = (estate.address(id), judged.track.last());
+    let last = judged.track.last();
     let seen = estate.seen(id, last.run);
     let path = path_text(judged.track.path());
     let ignored = wording::ignorable(judged.track.path(), [seen.live(), seen.wanted()]);
     let advise = |summary: String| Fix { summary, ..Fix::default() };
     let ignore = |summary: String| Fix {
         summary,
-        hcl: Some(wording::ignore_changes(address, ignored)),
+        hcl: None,
         warning: Some(format!(
             "Terraform then stops enforcing {}: later edits to it in the configuration have no effect.",
             wording::ignore_target(ignored)
@@ -151,8 +151,7 @@ fn fix(estate: &Estate, id: Id, judged: &Judgement) -> Fix {
                  following it.",
                 origin.block
             )),
-            _ if are_blocks || live.has_secret() || live.to_string().len() > 60 => advise(summary.to_owned()),
-            _ => Fix { hcl: Some(format!("# in {}\n{path} = {live}", address.block())), ..advise(summary.to_owned()) },
+            _ => advise(summary.to_owned()),
         }
     };
     match &judged.shape {
