@@ -307,7 +307,9 @@ fn a_directory_with_no_snapshot_is_an_error() {
 #[test]
 fn settings_and_source_from_windows_are_read() {
     let source = "scenarios/sg-inline-vs-rule/config";
-    let clean = outcome(&Folder::new().copy(FIGHT, "plans").copy(source, "src").analyze("--config src"));
+    let mut clean = outcome(&Folder::new().copy(FIGHT, "plans").copy(source, "src").analyze("--config src"));
+    // Terraform reads only UTF-8, so such source gets no patch.
+    clean[1][0]["fix"]["hcl"].take();
     let folder = Folder::new();
     folder.copy_with(source, "src", |name, text| Some((name.to_owned(), utf16(&text, u16::to_le_bytes))));
     folder.copy(FIGHT, "plans").write("tfflap.toml", utf16("store = \"kept\"\n", u16::to_le_bytes));

@@ -321,7 +321,7 @@ fn no_policy_message_holds_a_secret() {
 
 #[test]
 fn no_patch_holds_a_secret() {
-    assert_safe(&planted(), "fix plans --config src --applied", "+    ignore_changes = [tags");
+    assert_safe(&planted(), "fix plans --config src --applied --unsafe", "+    ignore_changes = [tags");
 }
 
 #[test]
