@@ -6,6 +6,8 @@
 // In the order in which data flows. A module imports only from those above it.
 mod snapshot;
 
+mod compare;
+
 mod read;
 
 mod store;

@@ -47,8 +47,8 @@ pub fn name(bytes: &[u8]) {
     assert_eq!(listing::unescape(&segment), text);
 
     let entries = |path: String| -> Vec<_> {
-        let shelves = Store { backend: Backend(path) }.shelves().unwrap();
-        shelves.into_iter().map(|shelf| (shelf.workspace, shelf.entries[0].clone())).collect()
+        let listings = Store { backend: Backend(path) }.listings().unwrap();
+        listings.into_iter().map(|listing| (listing.workspace, listing.entries[0].clone())).collect()
     };
     for (workspace, entry) in entries(text.to_owned()) {
         assert_eq!(entries(entry.path(&workspace)), [(workspace, entry)]);

@@ -86,6 +86,19 @@ impl Catalog {
         self.implied.iter().fold(respelled, |value, implied| implied.apply(kind, value))
     }
 
+    /// Every word that a condition compares a value with.
+    pub fn words(&self) -> impl Iterator<Item = &str> {
+        let of_collections = self.collections.iter().flat_map(|entry| {
+            let of_sides = [&entry.owner, &entry.member].into_iter().flat_map(|side| [&side.when, &side.unless]);
+            of_sides.chain(&entry.member_adds_when).chain(&entry.member_blind_when)
+        });
+        let of_singletons = self.singletons.iter().flat_map(|entry| [&entry.when, &entry.unless, &entry.when_either]);
+        let conditions = of_collections.chain(of_singletons).chain(self.always.iter().map(|entry| &entry.when));
+        let allowed = conditions.flat_map(|condition| condition.0.values()).flat_map(Value::elements);
+        let covering = self.singletons.iter().filter_map(|entry| Some(&*entry.covers.as_ref()?.value));
+        allowed.filter_map(Value::scalar_text).chain(covering)
+    }
+
     fn invalid_pattern(&self) -> Option<&regex::Error> {
         let spares = self.collections.iter().filter_map(|entry| entry.spares.as_ref());
         let of_entries = spares.flat_map(|spares| [&spares.names].into_iter().chain(&spares.except));

@@ -1,10 +1,9 @@
 use super::input::Input;
 use super::output::TextOrJson;
 use super::{Exit, Outcome, output};
-use crate::diagnosis::finding::Finding;
-use crate::diagnosis::{self, wording};
-use crate::report::{self, explanation};
-use crate::snapshot::{Content, Snapshot};
+use crate::history::History;
+use crate::report::finding::Finding;
+use crate::report::{self, explanation, wording, words};
 
 /// Tell one resource's story, run by run
 #[derive(clap::Args)]
@@ -28,30 +27,23 @@ pub struct Explain {
 impl Explain {
     pub(super) fn run(self) -> Outcome {
         let context = self.input.context()?;
-        let (mut gathered, _) = self.input.gather(&context)?;
-        // A lone plan that was applied and is back makes two runs.
-        for strand in gathered.strands.iter_mut().filter(|strand| self.input.applied && strand.stored.is_empty()) {
-            if let [Snapshot { content: Content::Plan(_), .. }] = &strand.fresh[..] {
-                strand.fresh.extend_from_within(..);
-                gathered.warnings.push(
-                    "run 2 is this one plan again, on your word that it is back, so the cause is only the probable one"
-                        .to_owned(),
-                );
-            }
+        let mut loaded = self.input.gather(&context)?.0.prepare(&context.catalog);
+        let histories = loaded.workspaces.iter_mut().map(|workspace| &mut workspace.history);
+        if self.input.applied && histories.map(History::assume_back).filter(|is_alone| *is_alone).count() > 0 {
+            let note =
+                "run 2 is this one plan again, on your word that it is back, so the cause is only the probable one";
+            loaded.warnings.push(note.to_owned());
         }
-        let mut loaded = gathered.prepare(&context.catalog);
         output::complain(&loaded.errors, &loaded.warnings);
-        let (resources, mut findings) =
-            diagnosis::explain(&loaded.workspaces, loaded.catalog, &loaded.secrets, &self.target).map_err(
-                |similar| {
-                    let hint = if similar.is_empty() {
-                        "`tfflap analyze` lists the findings".to_owned()
-                    } else {
-                        format!("Similar: {}", wording::list(similar))
-                    };
-                    format!("no resource or finding is called {}. {hint}", self.target)
-                },
-            )?;
+        let mut findings = loaded.findings();
+        let resources = words::explain(&loaded.evidence(), &findings, &self.target).map_err(|similar| {
+            let hint = match similar.is_empty() {
+                true => "`tfflap analyze` lists the findings".to_owned(),
+                false => format!("Similar: {}", wording::list(similar)),
+            };
+            format!("no resource or finding is called {}. {hint}", self.target)
+        })?;
+        findings.retain(|finding| resources.iter().any(|resource| resource.findings.contains(&finding.id)));
         context.illustrate(&mut findings, &loaded);
         context.note_repairs(&mut findings, &mut loaded.errors)?;
         output::print(&match self.format {

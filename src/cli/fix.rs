@@ -1,9 +1,9 @@
 use super::input::Input;
 use super::{Exit, Outcome, output};
-use crate::diagnosis::finding::{Finding, Status};
-use crate::diagnosis::wording::list;
 use crate::fix;
+use crate::report::finding::{Finding, Status};
 use crate::report::layout::{BOLD, GREEN, PLAIN, Page, YELLOW};
+use crate::report::wording::list;
 
 /// Print the fix as a patch, where it is safe to make by machine
 #[derive(clap::Args)]

@@ -8,11 +8,11 @@ use chrono::Utc;
 use super::input::Context;
 use super::output::{self, Destinations};
 use super::{Exit, Outcome};
-use crate::diagnosis::finding::{Finding, Novelty, Status, Verdict};
 use crate::job::baseline::Baseline;
 use crate::job::webhook;
 use crate::project::settings::FailOn;
 use crate::report::Report;
+use crate::report::finding::{Finding, Novelty, Status, Verdict};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "What fails the job")]

@@ -1,7 +1,7 @@
 use super::input::Input;
 use super::{Exit, Outcome, output};
-use crate::diagnosis::finding::Finding;
 use crate::report::drawing::Drawing;
+use crate::report::finding::Finding;
 
 /// Draw the part of the dependency graph that the findings involve
 #[derive(clap::Args)]

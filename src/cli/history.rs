@@ -8,7 +8,7 @@ use super::{Exit, Outcome, output};
 use crate::job::coverage::{self, Health};
 use crate::report::{self, inert, standing};
 use crate::snapshot::Provenance;
-use crate::store::{Access, Kind, Shelf, Stored};
+use crate::store::{Access, Kind, Listing, Stored};
 
 /// List the workspaces in the store, or the runs of some
 #[derive(clap::Args)]
@@ -46,15 +46,15 @@ struct Run {
 impl History {
     pub(super) fn run(self) -> Outcome {
         let context = Context::open(self.store.as_deref(), Some(Access::Read), &[])?;
-        let (shelves, mut errors) = (context.shelves(&self.workspace)?, Vec::new());
+        let (listings, mut errors) = (context.listings(&self.workspace)?, Vec::new());
         let is_by_name = !self.workspace.is_empty();
-        let to_load = |shelf: &Shelf| {
-            let entries = if is_by_name || shelf.may_need_placing() { shelf.entries.clone() } else { Vec::new() };
-            Shelf { workspace: shelf.workspace.clone(), entries }
+        let to_load = |listing: &Listing| {
+            let entries = if is_by_name || listing.may_need_placing() { listing.entries.clone() } else { Vec::new() };
+            Listing { workspace: listing.workspace.clone(), entries }
         };
-        let loaded = context.store()?.load(&shelves.iter().map(to_load).collect::<Vec<_>>(), &mut errors)?;
-        let listed: Vec<_> = (shelves.iter().zip(&loaded))
-            .map(|(shelf, stored)| list(&context, &shelf.placed(stored), if is_by_name { stored } else { &[] }))
+        let loaded = context.store()?.load(&listings.iter().map(to_load).collect::<Vec<_>>(), &mut errors)?;
+        let listed: Vec<_> = (listings.iter().zip(&loaded))
+            .map(|(listing, stored)| list(&context, &listing.placed(stored), if is_by_name { stored } else { &[] }))
             .collect();
         output::complain(&errors, &[]);
         output::print(&match self.format {
@@ -65,29 +65,29 @@ impl History {
     }
 }
 
-fn list(context: &Context, shelf: &Shelf, stored: &[Stored]) -> Listed {
-    let starts = shelf.run_starts();
+fn list(context: &Context, listing: &Listing, stored: &[Stored]) -> Listed {
+    let starts = listing.run_starts();
     let run = |(start, end): (&usize, &usize)| {
-        let first = &shelf.entries[*start];
+        let first = &listing.entries[*start];
         let recorded = stored
             .iter()
             .find(|stored| stored.entry == *first)
             .and_then(|stored| stored.snapshot.recorded.as_deref().cloned());
         Run {
             time: first.time,
-            holds: shelf.entries[*start..*end].iter().map(|entry| entry.kind.to_string()).collect(),
+            holds: listing.entries[*start..*end].iter().map(|entry| entry.kind.to_string()).collect(),
             recorded,
         }
     };
     Listed {
-        name: shelf.workspace.clone(),
-        status: match coverage::health(shelf, context.project.settings.stale_after) {
+        name: listing.workspace.clone(),
+        status: match coverage::health(listing, context.project.settings.stale_after) {
             Health::Planned => "planned",
             Health::Failed => "failed",
             Health::Stale => "stale",
         },
-        last_planned: shelf.last(Kind::Plan).map(|plan| plan.time),
-        runs: starts.iter().zip(starts.iter().skip(1).chain([&shelf.entries.len()])).map(run).collect(),
+        last_planned: listing.last(Kind::Plan).map(|plan| plan.time),
+        runs: starts.iter().zip(starts.iter().skip(1).chain([&listing.entries.len()])).map(run).collect(),
     }
 }
 

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use super::input::Context;
-use crate::diagnosis::finding::Finding;
 use crate::fix;
 use crate::job::Analysis;
+use crate::report::finding::Finding;
 
 impl Context {
     pub fn declared_roots(&self) -> Vec<PathBuf> {

@@ -5,16 +5,16 @@ use std::path::{Path, PathBuf};
 use chrono::{DateTime, NaiveDate, NaiveTime, Utc};
 
 use crate::catalog::Catalog;
-use crate::diagnosis::finding::Finding;
 use crate::job::ignore::{self, matches};
 use crate::job::window::Window;
-use crate::job::{Analysis, Gathered, Neighbours, Strand, coverage, repairs};
+use crate::job::{Analysis, Gathered, Inputs, Neighbours, coverage, repairs};
 use crate::project::Project;
 use crate::read::{self, DEFAULT_WORKSPACE};
 use crate::report::Report;
+use crate::report::finding::Finding;
 use crate::report::standing::Coverage;
 use crate::snapshot::DigestKey;
-use crate::store::{Access, Shelf, Store};
+use crate::store::{Access, Listing, Store};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Input")]
@@ -82,35 +82,37 @@ impl Context {
     }
 
     /// The workspaces that match any of the patterns, or all. Those that `tfflap.toml` declares count even with no run.
-    pub fn shelves(&self, patterns: &[String]) -> Result<Vec<Shelf>, String> {
-        let mut shelves = self.store()?.shelves()?;
+    pub fn listings(&self, patterns: &[String]) -> Result<Vec<Listing>, String> {
+        let mut listings = self.store()?.listings()?;
         let unseen = self
             .project
             .settings
             .workspaces
             .iter()
-            .filter(|declared| shelves.iter().all(|shelf| shelf.workspace != declared.name));
-        shelves.extend(
-            unseen.map(|declared| Shelf { workspace: declared.name.clone(), entries: Vec::new() }).collect::<Vec<_>>(),
+            .filter(|declared| listings.iter().all(|listing| listing.workspace != declared.name));
+        listings.extend(
+            unseen
+                .map(|declared| Listing { workspace: declared.name.clone(), entries: Vec::new() })
+                .collect::<Vec<_>>(),
         );
         if let Some(pattern) =
-            patterns.iter().find(|pattern| !shelves.iter().any(|shelf| matches(pattern, &shelf.workspace)))
+            patterns.iter().find(|pattern| !listings.iter().any(|listing| matches(pattern, &listing.workspace)))
         {
             return Err(format!("the store has no workspace {pattern}. `tfflap history` lists them"));
         }
-        shelves.retain(|shelf| is_selected(patterns, &shelf.workspace));
-        Ok(shelves)
+        listings.retain(|listing| is_selected(patterns, &listing.workspace));
+        Ok(listings)
     }
 
-    /// One strand for each shelf, in order.
-    pub fn gather(&self, shelves: &[Shelf]) -> Result<Gathered, String> {
+    /// One inputs for each listing, in order.
+    pub fn gather(&self, listings: &[Listing]) -> Result<Gathered, String> {
         let store = self.store()?;
         let mut gathered = Gathered::new(&store.key);
-        let loaded = store.load(shelves, &mut gathered.errors)?;
-        gathered.strands = shelves
+        let loaded = store.load(listings, &mut gathered.errors)?;
+        gathered.workspaces = listings
             .iter()
             .zip(loaded)
-            .map(|(shelf, stored)| Strand { name: shelf.workspace.clone(), stored, ..Strand::default() })
+            .map(|(listing, stored)| Inputs { name: listing.workspace.clone(), stored, ..Inputs::default() })
             .collect();
         Ok(gathered)
     }
@@ -166,18 +168,18 @@ impl Input {
                 let key =
                     DigestKey::random().map_err(|error| format!("the system gives no random numbers: {error}"))?;
                 let mut gathered = self.files(&key.hiding_values(context.project.settings.hide_values));
-                if let ([only], [name]) = (&mut gathered.strands[..], &self.workspace[..])
+                if let ([only], [name]) = (&mut gathered.workspaces[..], &self.workspace[..])
                     && only.name == DEFAULT_WORKSPACE
                     && !name.contains('*')
                 {
                     only.name.clone_from(name);
                 }
-                gathered.strands.retain(|strand| is_selected(&self.workspace, &strand.name));
+                gathered.workspaces.retain(|inputs| is_selected(&self.workspace, &inputs.name));
                 (gathered, None)
             }
         };
         if gathered.errors.is_empty()
-            && gathered.strands.iter().all(|strand| strand.stored.is_empty() && strand.fresh.is_empty())
+            && gathered.workspaces.iter().all(|inputs| inputs.stored.is_empty() && inputs.fresh.is_empty())
         {
             gathered.errors.push(
                 "there is no run to analyse. Check --workspace and --since, or add runs with `tfflap record` or \
@@ -186,66 +188,66 @@ impl Input {
             );
         }
         gathered.applied = self.applied;
-        for (strand, root) in gathered.strands.iter_mut().zip(self.config.iter().cycle()) {
-            let own = strand
+        for (inputs, root) in gathered.workspaces.iter_mut().zip(self.config.iter().cycle()) {
+            let own = inputs
                 .recorded_directory()
                 .into_iter()
-                .chain(Some(&*strand.name).filter(|name| *name != DEFAULT_WORKSPACE))
+                .chain(Some(&*inputs.name).filter(|name| *name != DEFAULT_WORKSPACE))
                 .map(|relative| root.join(relative));
-            strand.source = Some(own.into_iter().find(|directory| directory.is_dir()).unwrap_or(root.clone()));
+            inputs.source = Some(own.into_iter().find(|directory| directory.is_dir()).unwrap_or(root.clone()));
         }
         Ok((gathered, coverage))
     }
 
     fn files(&self, key: &DigestKey) -> Gathered {
         let read::Reading { recordings, secrets, errors, warnings } = read::read(&self.paths, key);
-        let strands = recordings.into_iter().map(|recording| Strand {
+        let workspaces = recordings.into_iter().map(|recording| Inputs {
             name: recording.name,
             fresh: recording.snapshots,
-            ..Strand::default()
+            ..Inputs::default()
         });
-        Gathered { strands: strands.collect(), secrets, errors, warnings, applied: false }
+        Gathered { workspaces: workspaces.collect(), secrets, errors, warnings, applied: false }
     }
 
     fn with_store(&self, context: &Context, store: &Store) -> Result<(Gathered, Coverage), String> {
         let mut files = self.files(&store.key);
-        for strand in files.strands.iter_mut().filter(|strand| strand.name == DEFAULT_WORKSPACE) {
-            strand.name =
+        for inputs in files.workspaces.iter_mut().filter(|inputs| inputs.name == DEFAULT_WORKSPACE) {
+            inputs.name =
                 context.project.one_target(self.config.as_deref(), self.workspace.first().map(String::as_str))?.name;
         }
-        let shelves = match self.paths.is_empty() {
-            true => context.shelves(&self.workspace)?,
-            false => files.strands.iter().map(|strand| store.shelf(&strand.name)).collect::<Result<_, _>>()?,
+        let listings = match self.paths.is_empty() {
+            true => context.listings(&self.workspace)?,
+            false => files.workspaces.iter().map(|inputs| store.listing(&inputs.name)).collect::<Result<_, _>>()?,
         };
-        let mut gathered = context.gather(&shelves)?;
+        let mut gathered = context.gather(&listings)?;
         let window = Window { since: self.since, last: self.last.map(usize::from) };
-        window.apply(&mut gathered, &shelves, &context.catalog);
-        for (strand, mut given) in gathered.strands.iter_mut().zip(files.strands) {
-            if strand.stored.is_empty() {
+        window.apply(&mut gathered, &listings, &context.catalog);
+        for (inputs, mut given) in gathered.workspaces.iter_mut().zip(files.workspaces) {
+            if inputs.stored.is_empty() {
                 gathered.warnings.push(format!(
                     "the store has no history of workspace {}. If it has another name there, say so with --workspace",
-                    strand.name
+                    inputs.name
                 ));
             }
             given.fresh.retain(|fresh| {
                 fresh.time.is_none()
-                    || !strand
+                    || !inputs
                         .stored
                         .iter()
                         .any(|stored| (stored.snapshot.time, &stored.snapshot.content) == (fresh.time, &fresh.content))
             });
-            strand.fresh = given.fresh;
+            inputs.fresh = given.fresh;
         }
         gathered.secrets = files.secrets;
         gathered.errors.extend(files.errors);
         gathered.warnings.extend(files.warnings);
-        let health = |shelf| {
+        let health = |listing| {
             if self.paths.is_empty() {
-                coverage::health(shelf, context.project.settings.stale_after)
+                coverage::health(listing, context.project.settings.stale_after)
             } else {
                 coverage::Health::Planned
             }
         };
-        Ok((gathered, coverage::tally(shelves.iter().map(|shelf| (shelf, health(shelf))))))
+        Ok((gathered, coverage::tally(listings.iter().map(|listing| (listing, health(listing))))))
     }
 }

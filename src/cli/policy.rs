@@ -3,9 +3,9 @@ use std::path::{Path, PathBuf};
 use super::input::Input;
 use super::output::TextOrJson;
 use super::{Exit, Outcome, output};
-use crate::diagnosis::wording::{count, list};
 use crate::policy::{Answer, Level, Policies, Questions};
 use crate::read;
+use crate::report::wording::{count, list};
 use crate::report::{self, inert};
 use crate::snapshot::Content;
 
@@ -43,14 +43,14 @@ impl Policy {
         let _spooled = spool_standard_input(&mut self.input.paths)?;
         let context = self.input.context()?;
         let (gathered, _) = self.input.gather(&context)?;
-        let latest = |strand: &crate::job::Strand| {
-            strand
+        let latest = |inputs: &crate::job::Inputs| {
+            inputs
                 .fresh
                 .iter()
                 .rfind(|snapshot| matches!(snapshot.content, Content::Plan(_)))
                 .map(|plan| plan.label.clone())
         };
-        let plans: Vec<_> = gathered.strands.iter().map(|strand| (strand.name.clone(), latest(strand))).collect();
+        let plans: Vec<_> = gathered.workspaces.iter().map(|inputs| (inputs.name.clone(), latest(inputs))).collect();
         let analysis = gathered.prepare(&context.catalog);
         let mut report = context.report(&analysis)?;
         context.leave_out_ignored(&mut report, false);

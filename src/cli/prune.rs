@@ -2,10 +2,10 @@ use chrono::{DateTime, Utc};
 
 use super::input::{Context, moment};
 use super::{Exit, Outcome, output};
-use crate::diagnosis::wording::count;
 use crate::job::window::{self, Window};
 use crate::report::inert;
-use crate::store::{Access, Kind, Shelf};
+use crate::report::wording::count;
+use crate::store::{Access, Kind, Listing};
 
 /// Drop old runs from the store, but not the evidence of a clobbered finding
 #[derive(clap::Args)]
@@ -42,31 +42,34 @@ impl Prune {
     pub(super) fn run(self) -> Outcome {
         let context = Context::open(self.store.as_deref(), Some(Access::Read), &[])?;
         let store = context.store()?;
-        let chosen = context.shelves(&self.workspace)?;
+        let chosen = context.listings(&self.workspace)?;
         // A clobbered finding can rest on another workspace too, so all are read.
-        let mut shelves = if self.all { chosen.clone() } else { store.shelves()? };
-        let cut = |shelf: &Shelf| {
-            if chosen.iter().any(|other| other.workspace == shelf.workspace) { self.cut(shelf) } else { 0 }
+        let mut listings = if self.all { chosen.clone() } else { store.listings()? };
+        let cut = |listing: &Listing| {
+            if chosen.iter().any(|other| other.workspace == listing.workspace) { self.cut(listing) } else { 0 }
         };
-        let mut kept = vec![Vec::new(); shelves.len()];
+        let mut kept = vec![Vec::new(); listings.len()];
         if !self.all {
-            let mut gathered = context.gather(&shelves)?;
+            let mut gathered = context.gather(&listings)?;
             if !gathered.errors.is_empty() {
                 output::complain(&gathered.errors, &[]);
                 return Err("nothing was dropped, as a finding may rest on what cannot be read".to_owned());
             }
-            shelves =
-                shelves.iter().zip(&gathered.strands).map(|(shelf, strand)| shelf.placed(&strand.stored)).collect();
-            let cuts: Vec<_> = shelves.iter().map(|shelf| shelf.entries[..cut(shelf)].to_vec()).collect();
+            listings = listings
+                .iter()
+                .zip(&gathered.workspaces)
+                .map(|(listing, inputs)| listing.placed(&inputs.stored))
+                .collect();
+            let cuts: Vec<_> = listings.iter().map(|listing| listing.entries[..cut(listing)].to_vec()).collect();
             kept = window::narrow(&mut gathered, &cuts, &context.catalog);
         }
         let mut dropped = 0;
-        for (shelf, evidence) in shelves.iter().zip(&kept) {
-            let runs = shelf.run_starts().iter().filter(|start| **start < cut(shelf)).count();
+        for (listing, evidence) in listings.iter().zip(&kept) {
+            let runs = listing.run_starts().iter().filter(|start| **start < cut(listing)).count();
             dropped += runs;
             if runs > 0 {
                 let note = if evidence.is_empty() { "" } else { ", apart from the evidence of a clobbered finding" };
-                output::print(&format!("{}: {}{note}\n", inert(&shelf.workspace), count(runs, "run")))?;
+                output::print(&format!("{}: {}{note}\n", inert(&listing.workspace), count(runs, "run")))?;
             }
             if self.dry_run {
                 continue;
@@ -75,25 +78,25 @@ impl Prune {
             evidence
                 .iter()
                 .filter(|stored| stored.entry.kind == Kind::Evidence)
-                .try_for_each(|stored| store.record_evidence(&shelf.workspace, stored))?;
-            let mut old = shelf.entries[..cut(shelf)]
+                .try_for_each(|stored| store.record_evidence(&listing.workspace, stored))?;
+            let mut old = listing.entries[..cut(listing)]
                 .iter()
                 .filter(|entry| evidence.iter().all(|stored| stored.entry != **entry));
-            old.try_for_each(|entry| store.delete(&shelf.workspace, entry))?;
+            old.try_for_each(|entry| store.delete(&listing.workspace, entry))?;
             if self.all {
-                store.forget_lineage(&shelf.workspace)?;
+                store.forget_lineage(&listing.workspace)?;
             }
         }
         output::print(&format!("{} {}\n", if self.dry_run { "Would drop" } else { "Dropped" }, count(dropped, "run")))?;
         Ok(Exit::Clean)
     }
 
-    fn cut(&self, shelf: &Shelf) -> usize {
-        let by_count = Window { last: Some(self.keep_last.unwrap_or(1).max(1)), since: None }.cut(shelf);
+    fn cut(&self, listing: &Listing) -> usize {
+        let by_count = Window { last: Some(self.keep_last.unwrap_or(1).max(1)), since: None }.cut(listing);
         // States that follow the latest plan are runs too, and cannot stand in for it.
         let by_count =
-            by_count.min(shelf.entries.iter().rposition(|entry| entry.kind == Kind::Plan).unwrap_or(by_count));
-        let by_age = self.older_than.map_or(usize::MAX, |since| Window { since: Some(since), last: None }.cut(shelf));
-        if self.all { shelf.entries.len() } else { by_count.min(by_age) }
+            by_count.min(listing.entries.iter().rposition(|entry| entry.kind == Kind::Plan).unwrap_or(by_count));
+        let by_age = self.older_than.map_or(usize::MAX, |since| Window { since: Some(since), last: None }.cut(listing));
+        if self.all { listing.entries.len() } else { by_count.min(by_age) }
     }
 }

@@ -4,10 +4,10 @@ use chrono::{DateTime, Utc};
 
 use super::input::moment;
 use super::{Exit, Outcome, output};
-use crate::diagnosis::wording::count;
 use crate::project::{Project, ci};
 use crate::read::{self, DEFAULT_WORKSPACE, Recording};
 use crate::report::inert;
+use crate::report::wording::count;
 use crate::snapshot::{Content, Snapshot};
 use crate::store::{Access, Batch, Kind, Store, check_time};
 
@@ -96,7 +96,7 @@ impl Record {
         }
         if self.applied && !has_plan {
             snapshots.push(Snapshot { label: "the apply".to_owned(), time: self.at, ..Snapshot::applied() });
-            if store.shelf(&workspace)?.last(Kind::Plan).is_none() {
+            if store.listing(&workspace)?.last(Kind::Plan).is_none() {
                 warnings.push(format!(
                     "workspace {workspace} has no recorded plan that the apply could belong to. Check --workspace"
                 ));

@@ -1,8 +1,8 @@
 use super::input::Context;
 use super::{Exit, Outcome, output};
-use crate::diagnosis::finding::Verdict;
 use crate::job::repairs;
 use crate::project::ci;
+use crate::report::finding::Verdict;
 use crate::store::Access;
 
 /// Mark a clobbered finding as repaired. It returns if it happens again
@@ -22,7 +22,7 @@ pub struct Repaired {
 impl Repaired {
     pub(super) fn run(self) -> Outcome {
         let context = Context::open(self.store.as_deref(), Some(Access::Read), &[])?;
-        let mut findings = context.gather(&context.shelves(&[])?)?.prepare(&context.catalog).findings();
+        let mut findings = context.gather(&context.listings(&[])?)?.prepare(&context.catalog).findings();
         findings.retain(|finding| finding.id.starts_with(&self.id));
         match &findings[..] {
             [finding] if finding.verdict == Verdict::Clobbered => {

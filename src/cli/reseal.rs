@@ -1,6 +1,6 @@
 use super::input::Context;
 use super::{Exit, Outcome, output};
-use crate::diagnosis::wording::count;
+use crate::report::wording::count;
 use crate::store::Access;
 
 /// Rewrite the store so that it holds nothing that today's rules would seal

@@ -57,14 +57,14 @@ impl Scan {
         let mut warnings = Vec::new();
         let (store, targets) = (context.store()?, self.targets(&context.project, &mut warnings)?);
         targets.iter().try_for_each(|target| runner.check(target))?;
-        let shelves = targets.iter().map(|target| store.shelf(&target.name)).collect::<Result<Vec<_>, _>>()?;
-        let mut gathered = context.gather(&shelves)?;
+        let listings = targets.iter().map(|target| store.listing(&target.name)).collect::<Result<Vec<_>, _>>()?;
+        let mut gathered = context.gather(&listings)?;
         gathered.warnings.extend(warnings);
         gathered.secrets.spread(
-            gathered.strands.iter_mut().flat_map(|strand| &mut strand.stored).map(|stored| &mut stored.snapshot),
+            gathered.workspaces.iter_mut().flat_map(|inputs| &mut inputs.stored).map(|stored| &mut stored.snapshot),
         );
-        for (strand, target) in gathered.strands.iter_mut().zip(&targets) {
-            strand.source = context.project.source_of(target);
+        for (inputs, target) in gathered.workspaces.iter_mut().zip(&targets) {
+            inputs.source = context.project.source_of(target);
         }
         let neighbours = Neighbours::add(store, &mut gathered)?;
         let planner = Planner {
@@ -86,7 +86,7 @@ impl Scan {
         }
 
         let mut health = Vec::new();
-        for ((strand, target), result) in gathered.strands.iter_mut().zip(&targets).zip(results) {
+        for ((inputs, target), result) in gathered.workspaces.iter_mut().zip(&targets).zip(results) {
             let recorded = ci::provenance(&target.path);
             let kept = result.and_then(|Planned { snapshot, lineage, secrets }| {
                 gathered.secrets.merge(secrets);
@@ -97,7 +97,7 @@ impl Scan {
                     snapshots: vec![snapshot.clone()],
                 };
                 if is_speculative || store.record(batch, &recorded, &mut gathered.warnings)? > 0 {
-                    strand.fresh.push(Snapshot { recorded: Some(Arc::new(recorded.clone())), ..snapshot });
+                    inputs.fresh.push(Snapshot { recorded: Some(Arc::new(recorded.clone())), ..snapshot });
                 }
                 Ok(())
             });
@@ -106,7 +106,7 @@ impl Scan {
                 gathered.errors.push(format!("{}: {error}", target.name));
                 // A mistyped TF_WORKSPACE must not become a workspace that has failed in every later report.
                 let is_unheard_of =
-                    strand.stored.is_empty() && target.declared.name.is_empty() && target.terraform_workspace.is_some();
+                    inputs.stored.is_empty() && target.declared.name.is_empty() && target.terraform_workspace.is_some();
                 gathered.errors.extend(
                     (!is_speculative && !is_unheard_of)
                         .then(|| store.record_failure(&target.name, &recorded).err())
@@ -116,7 +116,7 @@ impl Scan {
         }
         context.deepen(&neighbours, &mut gathered)?;
         let mut report = context.report(&gathered.prepare(&context.catalog))?;
-        report.coverage = Some(coverage::tally(shelves.iter().zip(health)));
+        report.coverage = Some(coverage::tally(listings.iter().zip(health)));
         let is_whole = self.workspace.is_empty() && (self.recursive || self.directories.is_empty());
         self.gate.finish(&context, report, is_whole, &destinations)
     }
@@ -161,8 +161,8 @@ fn newly_alarmed(context: &Context, history: &Gathered, results: &[Result<Planne
         gathered.prepare(&context.catalog).findings().into_iter().filter(|finding| finding.needs_action())
     };
     let mut with_plans = history.clone();
-    for (strand, result) in with_plans.strands.iter_mut().zip(results) {
-        strand.fresh.extend(result.iter().map(|planned| planned.snapshot.clone()));
+    for (inputs, result) in with_plans.workspaces.iter_mut().zip(results) {
+        inputs.fresh.extend(result.iter().map(|planned| planned.snapshot.clone()));
     }
     let now: Vec<_> = alarms(with_plans).collect();
     let before: BTreeSet<_> =

@@ -3,7 +3,7 @@
 use super::literal::constant;
 use super::site::{Site, span};
 use super::{Recipe, Step, layout};
-use crate::diagnosis::wording;
+use crate::report::wording;
 use crate::snapshot::Value;
 
 pub fn recipe(

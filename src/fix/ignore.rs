@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::site::{Site, span};
 use super::{Edit, Recipe, Step, layout};
-use crate::diagnosis::wording::list;
+use crate::report::wording::list;
 use crate::snapshot::{Name, Value, path_text};
 
 pub fn outside_change(site: &Site) -> Result<Recipe, String> {

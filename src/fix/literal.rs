@@ -5,7 +5,7 @@ use hcl_edit::structure::Body;
 
 use super::site::{Site, span};
 use super::{Edit, Recipe, Step, layout};
-use crate::diagnosis::diff::{self, same};
+use crate::compare::{self, same};
 use crate::snapshot::{Name, Value, path_text};
 use crate::source::SourceFile;
 
@@ -18,14 +18,14 @@ pub fn recipe(site: &Site) -> Result<Recipe, String> {
     Ok(recipe)
 }
 
-fn rewrite(site: &Site, edit: &diff::Edit) -> Result<Vec<Edit>, String> {
+fn rewrite(site: &Site, edit: &compare::Edit) -> Result<Vec<Edit>, String> {
     let name = path_text(&edit.path);
     let ([live], [wanted]) = (&edit.removed[..], &edit.added[..]) else {
         return Err(format!("several elements of {name} differ at once"));
     };
     if live.has_secret() || wanted.has_secret() {
         return Err(format!("{name} is a sensitive value"));
-    } else if edit.equivalence().is_none() {
+    } else if edit.spelling().is_none() {
         return Err(format!("it is not certain that the two forms of {name} mean the same"));
     }
     let written = layout::literal(live).ok_or_else(|| format!("{name} is not a simple value"))?;

@@ -16,8 +16,8 @@ use std::path::{Path, PathBuf};
 
 use crate::catalog::{Catalog, PatchEdit};
 use crate::diagnosis::Workspace;
-use crate::diagnosis::finding::{Cause, Finding, Verdict};
 use crate::read::KnownSecrets;
+use crate::report::finding::{Cause, Finding, Verdict};
 use sharing::{first_casualty, first_objection};
 use site::{Site, Sites};
 

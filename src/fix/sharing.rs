@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::site::Sites;
 use super::{Instance, Recipe, filter};
-use crate::diagnosis::wording::list;
+use crate::report::wording::list;
 
 /// A block may be edited only if every instance that it declares needs the very same edit.
 pub fn first_objection(sites: &Sites, recipes: &[Result<Recipe, String>]) -> Option<(usize, String)> {

@@ -9,8 +9,8 @@ use hcl_edit::structure::Block;
 
 use super::{Edit, Instance, Request};
 use crate::diagnosis::Workspace;
-use crate::diagnosis::finding::Subject;
 use crate::history::{self, History};
+use crate::report::finding::Subject;
 use crate::snapshot::{Action, Address, Value};
 use crate::source::{Source, SourceFile};
 

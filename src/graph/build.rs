@@ -61,6 +61,7 @@ impl Graph {
         let from = self.node(label.to_owned(), NodeKind::Value);
         self.graph[from].kind = NodeKind::Value;
         self.graph[from].impure_calls.extend_from_slice(&expression.impure_calls);
+        self.graph[from].is_opaque |= expression.is_opaque;
         let orders_only = label.ends_with(DEPENDS_ON);
         for reference in &expression.references {
             for to in self.targets(reference, scope, block, orders_only) {
@@ -96,7 +97,7 @@ impl Graph {
 
     fn node(&mut self, label: String, kind: NodeKind) -> NodeIndex {
         *(self.nodes.entry(label)).or_insert_with_key(|label| {
-            self.graph.add_node(Node { label: label.clone(), kind, impure_calls: Vec::new() })
+            self.graph.add_node(Node { label: label.clone(), kind, impure_calls: Vec::new(), is_opaque: false })
         })
     }
 }

@@ -27,6 +27,8 @@ struct Node {
     label: String,
     kind: NodeKind,
     impure_calls: Vec<ImpureCall>,
+    /// Its expression calls something that cannot be seen into.
+    is_opaque: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -16,7 +16,7 @@ pub struct Trace {
     pub impure: Vec<ImpureSource>,
     /// Root variables, by name.
     pub variables: Vec<String>,
-    /// Locals at which the trail ends for lack of the source.
+    /// Where the trail is lost: at a local for lack of the source, or at a template.
     pub opaque: Vec<String>,
     /// Module inputs and outputs at which the trail ends because they refer to nothing.
     pub ends: Vec<String>,
@@ -94,6 +94,10 @@ impl Graph {
         self.walk(&labels, address.modules.len())
     }
 
+    pub fn trace_output(&self, output: &Address) -> Trace {
+        self.walk(&[output.block().to_owned()], 0)
+    }
+
     pub fn trace_provider(&self) -> Trace {
         self.walk(&[PROVIDER.to_owned()], 0)
     }
@@ -117,6 +121,7 @@ impl Graph {
                     trace.impure.push(ImpureSource { call: call.clone(), lands_under, via: walker.via.clone() });
                 }
             }
+            trace.opaque.extend(node.is_opaque.then(|| node.label.clone()));
             if !walker.via.is_empty() && self.graph.edges(walker.node).next().is_none() {
                 trace.ends.push(node.label.clone());
             }

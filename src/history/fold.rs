@@ -13,6 +13,7 @@ pub fn fold(name: String, snapshots: Vec<Snapshot>) -> History {
         snapshots: snapshots.iter().filter(|snapshot| snapshot.content != Content::Applied).count(),
         runs: Vec::new(),
         instances: Vec::new(),
+        schemas: Default::default(),
     };
     let mut folder =
         Folder { history, by_address: HashMap::default(), by_place: HashMap::default(), current: Vec::new() };
@@ -82,7 +83,7 @@ impl Folder {
 
     fn add_plan(&mut self, plan: &Plan) {
         self.follow_moves(&plan.changes);
-        for change in &plan.changes {
+        for change in plan.changes.iter().chain(&plan.outputs) {
             let slot = self.slot(&change.address);
             if !change.deposed {
                 slot.change = Some(change.clone());

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use chrono::{DateTime, Utc};
 
 use crate::snapshot::configuration::Module;
+use crate::snapshot::schema::Schemas;
 use crate::snapshot::{Action, Address, Change, Outcome, PlanContext, Provenance, Resource, Value};
 
 pub use fold::fold;
@@ -17,6 +18,7 @@ pub struct History {
     pub snapshots: usize,
     pub runs: Vec<Run>,
     pub instances: Vec<Instance>,
+    pub schemas: Schemas,
 }
 
 /// A plan with the log and the state that follow it. Any of the three may be missing.
@@ -28,6 +30,8 @@ pub struct Run {
     pub has_state: bool,
     /// The user says that the plan was applied.
     pub said_applied: bool,
+    /// No file shows it: the user says that the plan before is back.
+    pub is_assumed: bool,
     pub recorded: Option<Arc<Provenance>>,
 }
 
@@ -64,6 +68,11 @@ impl Seen {
         self.change.as_ref().map(|change| &change.before).or(read).unwrap_or(&Value::Null)
     }
 
+    /// The value in the state that follows the plan.
+    pub fn stored(&self) -> &Value {
+        self.state.as_ref().map_or(&Value::Null, |state| &state.value)
+    }
+
     /// The value that the plan leads to.
     pub fn wanted(&self) -> &Value {
         self.change.as_ref().map_or(self.live(), |change| &change.after)
@@ -74,6 +83,19 @@ impl Instance {
     pub fn at(&self, run: usize) -> &Seen {
         let after = self.spans.partition_point(|(from, _)| *from <= run);
         after.checked_sub(1).map_or(UNSEEN, |at| &self.spans[at].1)
+    }
+
+    /// Every address that it has had, oldest first.
+    pub fn addresses(&self) -> impl Iterator<Item = &Address> {
+        let mut all: Vec<&Address> = Vec::new();
+        for seen in self.sightings() {
+            let planned = seen.change.iter().flat_map(|change| change.moved_from.iter().chain([&change.address]));
+            for address in planned.chain(seen.state.iter().map(|state| &state.address)) {
+                all.extend(Some(&**address).filter(|address| !all.contains(address)));
+            }
+        }
+        all.extend(Some(&*self.address).filter(|address| !all.contains(address)));
+        all.into_iter()
     }
 
     /// Each distinct sighting, oldest first.
@@ -121,6 +143,14 @@ impl History {
         let seen = instance.at(run);
         let whole = self.runs[run].plan.as_ref().is_some_and(|plan| !plan.partial);
         whole && seen.change.is_none() && seen.prior.is_none() && seen.drift.is_none()
+    }
+
+    /// Takes the user's word that a lone plan was applied and is back. Returns whether the plan is alone.
+    pub fn assume_back(&mut self) -> bool {
+        let [Run { time, plan: Some(plan), log: None, has_state: false, .. }] = &self.runs[..] else { return false };
+        self.runs.push(Run { time: *time, plan: Some(plan.clone()), is_assumed: true, ..Run::default() });
+        self.assume_applied();
+        true
     }
 
     /// Takes the user's word that each plan was applied before the next.

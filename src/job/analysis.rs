@@ -4,18 +4,20 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use crate::catalog::Catalog;
-use crate::diagnosis::finding::Finding;
+use crate::diagnosis::changes::Evidence;
+use crate::diagnosis::fleet::Fleet;
 use crate::diagnosis::{self, Workspace};
 use crate::history;
 use crate::read::{self, KnownSecrets};
-use crate::report::Report;
+use crate::report::finding::Finding;
+use crate::report::{Report, words};
 use crate::snapshot::{DigestKey, Snapshot};
 use crate::source::Source;
 use crate::store::{self, Stored};
 
 /// One workspace's snapshots.
 #[derive(Clone, Default)]
-pub struct Strand {
+pub struct Inputs {
     pub name: String,
     pub source: Option<PathBuf>,
     pub stored: Vec<Stored>,
@@ -25,7 +27,7 @@ pub struct Strand {
     pub is_neighbour: bool,
 }
 
-impl Strand {
+impl Inputs {
     /// Relative to the repository. `None` for its top too, which says nothing of where a workspace is.
     pub fn recorded_directory(&self) -> Option<&str> {
         self.stored
@@ -43,7 +45,7 @@ pub fn workspaces_of(finding: &Finding) -> impl Iterator<Item = &str> {
 
 #[derive(Clone)]
 pub struct Gathered {
-    pub strands: Vec<Strand>,
+    pub workspaces: Vec<Inputs>,
     pub secrets: KnownSecrets,
     /// The user says that each plan was applied before the next.
     pub applied: bool,
@@ -63,7 +65,7 @@ pub struct Analysis<'a> {
 impl Gathered {
     pub fn new(key: &DigestKey) -> Self {
         Self {
-            strands: Vec::new(),
+            workspaces: Vec::new(),
             secrets: KnownSecrets::new(key.clone(), Default::default()),
             applied: false,
             errors: Vec::new(),
@@ -72,12 +74,12 @@ impl Gathered {
     }
 
     pub fn prepare(self, catalog: &Catalog) -> Analysis<'_> {
-        let Self { strands, mut secrets, applied, mut errors, mut warnings } = self;
-        let has_stored = strands.iter().any(|strand| !strand.stored.is_empty());
+        let Self { workspaces, mut secrets, applied, mut errors, mut warnings } = self;
+        let has_stored = workspaces.iter().any(|inputs| !inputs.stored.is_empty());
         let neighbours: BTreeSet<_> =
-            strands.iter().filter(|strand| strand.is_neighbour).map(|strand| strand.name.clone()).collect();
+            workspaces.iter().filter(|inputs| inputs.is_neighbour).map(|inputs| inputs.name.clone()).collect();
         let mut joined = Vec::new();
-        for Strand { name, source, stored, fresh, .. } in strands {
+        for Inputs { name, source, stored, fresh, .. } in workspaces {
             let current = secrets.key.id();
             let (key_ids, mut snapshots): (Vec<_>, Vec<_>) = stored
                 .into_iter()
@@ -116,9 +118,14 @@ impl Gathered {
 }
 
 impl Analysis<'_> {
+    pub fn evidence(&self) -> Evidence<'_> {
+        Evidence::new(Fleet::new(&self.workspaces, self.catalog, &self.secrets))
+    }
+
     /// Those that involve a workspace in hand.
     pub fn findings(&self) -> Vec<Finding> {
-        let mut findings = diagnosis::diagnose(&self.workspaces, self.catalog, &self.secrets);
+        let evidence = self.evidence();
+        let mut findings = words::findings(&evidence, &diagnosis::diagnose(&evidence));
         findings.retain(|finding| workspaces_of(finding).any(|name| !self.neighbours.contains(name)));
         findings
     }

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::diagnosis::finding::{Finding, Novelty};
 use crate::report::Report;
+use crate::report::finding::{Finding, Novelty};
 use crate::report::standing::{Alarm, Comparison};
 use crate::store::Store;
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use chrono::Utc;
 
 use crate::report::standing::{Coverage, Unplanned};
-use crate::store::{Kind, Shelf};
+use crate::store::{Kind, Listing};
 
 /// Lets one night fail, or start late, before a workspace is stale.
 const STALE_AFTER: Duration = Duration::from_secs(48 * 3600);
@@ -17,22 +17,22 @@ pub enum Health {
     Stale,
 }
 
-pub fn health(shelf: &Shelf, stale_after: Option<Duration>) -> Health {
-    let plan = shelf.last(Kind::Plan);
+pub fn health(listing: &Listing, stale_after: Option<Duration>) -> Health {
+    let plan = listing.last(Kind::Plan);
     let age = plan.map(|plan| (Utc::now() - plan.time).to_std().unwrap_or_default());
     match age {
-        _ if shelf.last(Kind::Failure) > plan => Health::Failed,
+        _ if listing.last(Kind::Failure) > plan => Health::Failed,
         Some(age) if age <= stale_after.unwrap_or(STALE_AFTER) => Health::Planned,
         _ => Health::Stale,
     }
 }
 
-pub fn tally<'a>(workspaces: impl IntoIterator<Item = (&'a Shelf, Health)>) -> Coverage {
+pub fn tally<'a>(workspaces: impl IntoIterator<Item = (&'a Listing, Health)>) -> Coverage {
     let mut coverage = Coverage::default();
-    for (shelf, health) in workspaces {
+    for (listing, health) in workspaces {
         let unplanned = Unplanned {
-            workspace: shelf.workspace.clone(),
-            last_planned: shelf.last(Kind::Plan).map(|plan| plan.time),
+            workspace: listing.workspace.clone(),
+            last_planned: listing.last(Kind::Plan).map(|plan| plan.time),
         };
         coverage.total += 1;
         match health {

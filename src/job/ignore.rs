@@ -3,9 +3,9 @@
 use chrono::NaiveDate;
 use wildmatch::WildMatch;
 
-use crate::diagnosis::finding::{Finding, Subject};
 use crate::project::settings::Ignore;
 use crate::report::Report;
+use crate::report::finding::{Finding, Subject};
 use crate::report::standing::Ignored;
 
 /// `is_whole` says that the report covers every workspace, so that an entry without a finding is of no use.

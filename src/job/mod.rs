@@ -10,5 +10,5 @@ pub mod webhook;
 pub mod window;
 
 use analysis::workspaces_of;
-pub use analysis::{Analysis, Gathered, Strand};
+pub use analysis::{Analysis, Gathered, Inputs};
 pub use neighbours::Neighbours;

@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use crate::diagnosis::finding::{Finding, Status, Verdict};
+use crate::report::finding::{Finding, Status, Verdict};
 use crate::snapshot::Provenance;
 use crate::store::Store;
 

@@ -5,8 +5,8 @@ use std::time::Duration;
 use serde_json::{Value as Json, json};
 
 use super::baseline::News;
-use crate::diagnosis::wording::{count, shorten};
 use crate::report::standing::Alarm;
+use crate::report::wording::{count, shorten};
 use crate::report::{Report, inert};
 
 const VARIABLE: &str = "TFFLAP_WEBHOOK_URL";

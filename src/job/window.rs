@@ -6,9 +6,9 @@ use chrono::{DateTime, Utc};
 
 use super::Gathered;
 use crate::catalog::Catalog;
-use crate::diagnosis::finding::{Status, Verdict};
+use crate::report::finding::{Status, Verdict};
 use crate::snapshot::{Action, Content};
-use crate::store::{Entry, Kind, Shelf, Stored};
+use crate::store::{Entry, Kind, Listing, Stored};
 
 /// The latest few occurrences prove all that many would.
 const MOST_OCCURRENCES: usize = 3;
@@ -21,43 +21,43 @@ pub struct Window {
 }
 
 impl Window {
-    /// How many of the shelf's first entries fall outside. The shelf is in the order of its history.
-    pub fn cut(&self, shelf: &Shelf) -> usize {
-        let starts = shelf.run_starts();
+    /// How many of the listing's first entries fall outside. The listing is in the order of its history.
+    pub fn cut(&self, listing: &Listing) -> usize {
+        let starts = listing.run_starts();
         // A run that was recorded late with no time of its own is as old as the runs that follow it.
-        let is_old = |start: &usize| self.since.is_some_and(|since| shelf.entries[*start].time < since);
+        let is_old = |start: &usize| self.since.is_some_and(|since| listing.entries[*start].time < since);
         let too_old = starts.iter().rposition(is_old).map_or(0, |at| at + 1);
         match too_old.max(starts.len().saturating_sub(self.last.unwrap_or(usize::MAX))) {
             0 => 0,
-            runs => starts.get(runs).copied().unwrap_or(shelf.entries.len()),
+            runs => starts.get(runs).copied().unwrap_or(listing.entries.len()),
         }
     }
 
-    /// Drops what falls outside from the strands that were loaded from these shelves.
-    pub fn apply(&self, gathered: &mut Gathered, shelves: &[Shelf], catalog: &Catalog) {
-        let placed = shelves.iter().zip(&gathered.strands).map(|(shelf, strand)| shelf.placed(&strand.stored));
-        let cuts: Vec<_> = placed.map(|shelf| shelf.entries[..self.cut(&shelf)].to_vec()).collect();
+    /// Drops what falls outside from the workspaces that were loaded from these listings.
+    pub fn apply(&self, gathered: &mut Gathered, listings: &[Listing], catalog: &Catalog) {
+        let placed = listings.iter().zip(&gathered.workspaces).map(|(listing, inputs)| listing.placed(&inputs.stored));
+        let cuts: Vec<_> = placed.map(|listing| listing.entries[..self.cut(&listing)].to_vec()).collect();
         narrow(gathered, &cuts, catalog);
     }
 }
 
-/// `cuts` has, for each strand, the entries to drop. Returns, for each, the evidence that stays in their place.
+/// `cuts` has, for each inputs, the entries to drop. Returns, for each, the evidence that stays in their place.
 pub fn narrow(gathered: &mut Gathered, cuts: &[Vec<Entry>], catalog: &Catalog) -> Vec<Vec<Stored>> {
     let findings =
         if cuts.iter().any(|cut| !cut.is_empty()) { gathered.clone().prepare(catalog).findings() } else { Vec::new() };
     let clobbered =
         findings.iter().filter(|finding| finding.verdict == Verdict::Clobbered && finding.status == Status::Active);
     let roots: Vec<_> = clobbered.flat_map(|finding| &finding.roots).collect();
-    let narrow_one = |(strand, cut): (&mut super::Strand, &Vec<Entry>)| {
+    let narrow_one = |(inputs, cut): (&mut super::Inputs, &Vec<Entry>)| {
         let cut: BTreeSet<_> = cut.iter().collect();
-        let old: Vec<_> = strand.stored.extract_if(.., |stored| cut.contains(&stored.entry)).collect();
+        let old: Vec<_> = inputs.stored.extract_if(.., |stored| cut.contains(&stored.entry)).collect();
         let addresses: Vec<&str> =
-            roots.iter().filter(|root| root.workspace == strand.name).map(|root| &*root.address).collect();
+            roots.iter().filter(|root| root.workspace == inputs.name).map(|root| &*root.address).collect();
         let kept = evidence(old, &addresses);
-        strand.stored.splice(..0, kept.clone());
+        inputs.stored.splice(..0, kept.clone());
         kept
     };
-    gathered.strands.iter_mut().zip(cuts).map(narrow_one).collect()
+    gathered.workspaces.iter_mut().zip(cuts).map(narrow_one).collect()
 }
 
 /// The runs in which these instances change, and the run after each, with everything else left out of their plans.

@@ -10,8 +10,8 @@ use serde::Serialize;
 use serde_json::{Value as Json, json};
 use walkdir::WalkDir;
 
-use crate::diagnosis::finding::Finding;
 use crate::read::KnownSecrets;
+use crate::report::finding::Finding;
 
 pub struct Policies(Engine);
 

@@ -81,7 +81,12 @@ fn expression(json: &Json) -> Expression {
     if let (Some(only), None) = (values.next(), values.next()) {
         only.verbatim = true;
     }
-    Expression { references: found, form, ..Expression::default() }
+    let mut parsed = Expression { references: found, form, ..Expression::default() };
+    // One block is an object of arguments, and several are a list of such objects.
+    let is_block = |json: &&Json| !json["references"][0].is_string() && json.get("constant_value").is_none();
+    let blocks = json.as_array().map_or(std::slice::from_ref(json), Vec::as_slice);
+    blocks.iter().filter(is_block).flat_map(members).for_each(|(name, inner)| parsed.nest(name, expression(inner)));
+    parsed
 }
 
 /// Descends through nested blocks, which may have an argument that is itself named `references`.

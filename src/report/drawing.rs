@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use super::inert;
-use crate::diagnosis::finding::{Cause, Finding};
+use crate::report::finding::{Cause, Finding};
 
 #[derive(Default)]
 pub struct Drawing {

@@ -3,9 +3,9 @@
 use super::fold::Entry;
 use super::layout::{BOLD, DIM, PLAIN, Page};
 use super::terminal;
-use crate::diagnosis::finding::Finding;
-use crate::diagnosis::wording::list;
-use crate::diagnosis::{Explanation, RunStory};
+use super::words::{Explanation, RunStory};
+use crate::report::finding::Finding;
+use crate::report::wording::list;
 
 const MOST_RUNS: usize = 12;
 

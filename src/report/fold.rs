@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::diagnosis::finding::{Finding, Subject};
+use crate::report::finding::{Finding, Subject};
 use crate::snapshot::Address;
 
 pub struct Entry<'a> {

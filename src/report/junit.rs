@@ -7,7 +7,7 @@ use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 use super::fold::Entry;
 use super::layout::Page;
 use super::{Report, inert, terminal};
-use crate::diagnosis::finding::{Finding, Status};
+use crate::report::finding::{Finding, Status};
 
 pub fn render(report: &Report) -> String {
     let mut suites: BTreeMap<&str, Vec<TestCase>> =
@@ -52,7 +52,7 @@ fn case(finding: &Finding) -> TestCase {
     let mut status = match finding.status {
         _ if finding.needs_action() => TestCaseStatus::non_success(NonSuccessKind::Failure),
         Status::Resolved => TestCaseStatus::success(),
-        Status::Active => TestCaseStatus::skipped(),
+        Status::Active | Status::Mended => TestCaseStatus::skipped(),
     };
     let mut page = Page::default();
     terminal::finding(&mut page, &Entry { lead: finding, others: Vec::new() }, false);

@@ -5,8 +5,8 @@ use std::fmt::Write;
 use super::drawing::Drawing;
 use super::fold::{Entry, fold};
 use super::{Report, inert, standing, terminal};
-use crate::diagnosis::finding::{Finding, Status, Timeline};
-use crate::diagnosis::wording::{count, list, shorten};
+use crate::report::finding::{Finding, Status, Timeline};
+use crate::report::wording::{count, list, shorten};
 
 /// GitHub's limit is 65,536 characters. Bytes are never fewer, and the rest is for the last note.
 const MOST_BYTES: usize = 65_000;
@@ -152,7 +152,7 @@ fn timeline(timeline: &Timeline) -> String {
         );
     out += &line("---".to_owned(), vec!["---".to_owned(); timeline.runs.len()]);
     for row in &timeline.rows {
-        let word = |cell: &crate::diagnosis::finding::TimelineCell| match terminal::symbol(cell.mark) {
+        let word = |cell: &crate::report::finding::TimelineCell| match terminal::symbol(cell.mark) {
             quiet @ ("·" | " ") => quiet.to_owned(),
             _ => format!("{}{}", cell.mark, if cell.applied { " ✓" } else { "" }),
         };

@@ -2,6 +2,7 @@
 
 pub mod drawing;
 pub mod explanation;
+pub mod finding;
 mod fold;
 mod html;
 mod junit;
@@ -11,13 +12,15 @@ mod sarif;
 pub mod standing;
 mod terminal;
 mod text;
+pub mod wording;
+pub mod words;
 
 use chrono::{DateTime, Utc};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::diagnosis::Workspace;
-use crate::diagnosis::finding::Finding;
+use crate::report::finding::Finding;
 
 pub use text::{Escape, inert, without_commands};
 

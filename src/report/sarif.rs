@@ -4,7 +4,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value as Json, json};
 
 use super::{Report, inert};
-use crate::diagnosis::finding::{Finding, Location, Novelty, Status, Verdict};
+use crate::report::finding::{Finding, Location, Novelty, Status, Verdict};
 
 /// There is one rule, since even the cause of a finding can change as runs are added.
 const RULE: &str = "tfflap/unsettled";

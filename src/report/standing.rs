@@ -5,8 +5,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Report;
-use crate::diagnosis::finding::{Mark, Verdict};
-use crate::diagnosis::wording::{count, list};
+use crate::report::finding::{Mark, Verdict};
+use crate::report::wording::{count, list};
 use crate::snapshot::Provenance;
 
 #[derive(Serialize, JsonSchema)]

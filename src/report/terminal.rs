@@ -5,8 +5,8 @@ use comfy_table::{ContentArrangement, Table, presets};
 use super::fold::{Entry, fold};
 use super::layout::{BOLD, DIM, GREEN, PLAIN, Page, RED, WIDTH, YELLOW};
 use super::{Report, inert};
-use crate::diagnosis::finding::{ChainLink, Finding, Location, Mark, Status, Subject, Timeline};
-use crate::diagnosis::wording::{count, list};
+use crate::report::finding::{ChainLink, Finding, Location, Mark, Status, Subject, Timeline};
+use crate::report::wording::{count, list};
 
 const MOST_RUNS: usize = 12;
 const MOST_ROWS: usize = 6;
@@ -127,6 +127,7 @@ pub fn finding(page: &mut Page, Entry { lead, others }: &Entry, with_workspace: 
         }
     }
     page.field("why", PLAIN, &lead.why);
+    page.fields("or", lead.other_causes.iter().map(|other| format!("{}: {}", other.cause, other.tell)));
     page.fields("evidence", &lead.evidence);
     let link = |link: &ChainLink| {
         [&link.from].into_iter().chain(&link.via).chain([&link.to]).cloned().collect::<Vec<_>>().join(" → ")

@@ -79,6 +79,15 @@ impl Address {
         rest.is_empty().then_some(modules)
     }
 
+    pub fn is_output(&self) -> bool {
+        !self.managed && self.block.starts_with(OUTPUT) && self.kind == OUTPUT
+    }
+
+    /// The block's own name, after its type.
+    pub fn name(&self) -> &str {
+        self.block.rsplit('.').next().unwrap_or_default()
+    }
+
     pub fn as_str(&self) -> &str {
         &self.text
     }

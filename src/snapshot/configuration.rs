@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Key, Step};
+use super::{Address, Key, Step};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Module {
@@ -48,6 +48,12 @@ pub struct Expression {
     pub references: Vec<Reference>,
     pub form: Form,
     pub impure_calls: Vec<ImpureCall>,
+    /// The arguments of nested blocks, in any of them.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub nested: BTreeMap<String, Expression>,
+    /// It calls a template or a provider's function, which may do anything. Only the source says so.
+    #[serde(skip)]
+    pub is_opaque: bool,
     pub place: Option<Place>,
 }
 
@@ -134,7 +140,22 @@ impl Reference {
     }
 }
 
+impl Expression {
+    /// Notes that a nested block has this argument. Only its form and its own nested arguments are kept.
+    pub fn nest(&mut self, name: &str, argument: Expression) {
+        let known = self.nested.entry(name.to_owned()).or_insert(Expression { form: Form::Null, ..Self::default() });
+        if known.form != Form::Other && argument.form != Form::Null {
+            known.form = argument.form;
+        }
+        argument.nested.into_iter().for_each(|(name, inner)| known.nest(&name, inner));
+    }
+}
+
 impl Module {
+    pub fn block(&self, address: &Address) -> Option<&Block> {
+        self.descend(&address.modules)?.resources.get(address.local())
+    }
+
     pub fn descend(&self, steps: &[Step]) -> Option<&Module> {
         steps.iter().try_fold(self, |module, step| Some(&module.calls.get(&step.name)?.module))
     }

@@ -69,14 +69,6 @@ pub fn is_host(text: &str) -> bool {
     kept(text).map_or_else(|| HOST.is_match(text), |looks| looks.host)
 }
 
-/// Whether an attribute's name says that it holds the time at which its object ends.
-pub fn names_an_expiry(name: &str) -> bool {
-    let has_any = |words: &[&str]| words.iter().any(|word| name.contains(word));
-    // The time of a past rotation has always passed, so it would excuse every outside deletion.
-    has_any(&["expir", "rotat", "not_after", "valid_until", "end_date", "end_time"])
-        && !has_any(&["last", "previous", "rotated"])
-}
-
 /// The name at the end of a path or ARN, in the form in which names are compared.
 pub fn last_segment(text: &str) -> String {
     if let Some(sealed) = marker::lone(text) {

@@ -5,6 +5,7 @@ pub mod configuration;
 pub mod looks;
 pub mod marker;
 mod rewrite;
+pub mod schema;
 mod sealed;
 mod value;
 

@@ -158,6 +158,11 @@ impl Value {
         }
     }
 
+    /// Whether it is sealed as a secret, and not on a guess or because all values are.
+    pub fn is_known_secret(&self) -> bool {
+        self.sealed().is_some_and(|sealed| sealed.ground == super::Ground::Secret)
+    }
+
     /// Whether a scalar, sealed or not, looks like what an impure function leaves behind.
     pub fn look(&self) -> Option<Generated> {
         self.sealed().map_or_else(|| looks::generated(self.scalar_text()?), |sealed| sealed.looks.generated)

@@ -94,6 +94,9 @@ fn arguments(file: &SourceFile, body: &Body) -> BTreeMap<String, Expression> {
                 let expression = found.entry(expressions::block_name(block).to_owned()).or_default();
                 expression.place.get_or_insert_with(|| file.place(block.ident.span()));
                 Reader::new(file, expression).block(block);
+                let content = block.body.get_blocks("content").next().filter(|_| block.has_ident("dynamic"));
+                let inner = arguments(file, &content.unwrap_or(block).body);
+                inner.into_iter().for_each(|(name, argument)| expression.nest(&name, argument));
             }
         }
     }

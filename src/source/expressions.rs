@@ -79,6 +79,7 @@ impl<'a> Reader<'a> {
     fn call(&mut self, call: &FuncCall) {
         let name =
             if call.name.namespace.iter().all(|part| part.as_str() == "core") { call.name.name.as_str() } else { "" };
+        self.found.is_opaque |= matches!(name, "" | "templatefile" | "templatestring");
         if IMPURE.contains(&name) {
             let place = self.file.place(call.span().or(call.name.name.span()));
             self.found.impure_calls.push(ImpureCall { function: name.to_owned(), under: self.under.clone(), place });

@@ -35,6 +35,11 @@ impl SourceFile {
         Ok(Self { name: name.to_owned(), text, body, line_starts })
     }
 
+    /// Whether Terraform reads this variables file without being told to.
+    pub fn is_loaded_by_default(&self) -> bool {
+        self.name == "terraform.tfvars" || (self.name.ends_with(".auto.tfvars") && !self.name.contains('/'))
+    }
+
     pub fn place(&self, span: Option<std::ops::Range<usize>>) -> Place {
         let offset = span.map_or(0, |span| span.start);
         Place { file: self.name.clone(), line: self.line_starts.partition_point(|start| *start <= offset) }
@@ -60,7 +65,17 @@ struct Installed {
     dir: PathBuf,
 }
 
+/// The files of one module call.
+#[derive(Default)]
+pub struct ModuleFiles {
+    pub names: Vec<String>,
+    /// It, or a module that calls it, comes from a registry or repository.
+    pub is_downloaded: bool,
+}
+
 pub struct Loader<'a> {
+    /// By the names of the calls that lead to it, joined by dots.
+    pub modules: BTreeMap<String, ModuleFiles>,
     directory: &'a Path,
     manifest: Manifest,
     calls: usize,
@@ -72,11 +87,29 @@ impl<'a> Loader<'a> {
     pub fn new(directory: &'a Path) -> Self {
         let manifest = std::fs::read(directory.join(".terraform/modules/modules.json")).ok();
         let manifest = manifest.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default();
-        Self { directory, manifest, calls: 0, files: BTreeMap::new(), problems: Vec::new() }
+        Self { modules: BTreeMap::new(), directory, manifest, calls: 0, files: BTreeMap::new(), problems: Vec::new() }
     }
 
     pub fn root(&mut self) -> Module {
         self.module("", &mut vec![PathBuf::new()])
+    }
+
+    /// Those beside the root module or one directory down, as in `env/prod.tfvars`. One that cannot be read only
+    /// gives no location.
+    pub fn variable_files(&mut self) -> Vec<String> {
+        let walk = walkdir::WalkDir::new(self.directory).max_depth(2).sort_by_file_name().into_iter();
+        let is_own = |entry: &walkdir::DirEntry| {
+            entry.depth() == 0
+                || !entry.file_type().is_dir()
+                || Loader::new(entry.path()).names(Path::new("")).is_empty()
+        };
+        let paths = walk.filter_entry(is_own).flatten().map(walkdir::DirEntry::into_path);
+        let names = paths.filter_map(|path| Some(path.strip_prefix(self.directory).ok()?.to_str()?.replace('\\', "/")));
+        let found: Vec<_> =
+            names.filter(|name| name.ends_with(".tfvars")).filter_map(|name| self.parse(&name).ok()).collect();
+        let names = found.iter().map(|file| file.name.clone()).collect();
+        self.files.extend(found.into_iter().map(|file| (file.name.clone(), file)));
+        names
     }
 
     pub fn finish(mut self) -> (BTreeMap<String, SourceFile>, Vec<String>) {
@@ -101,8 +134,10 @@ impl<'a> Loader<'a> {
             }
             if let Some(file) = self.files.get(&name) {
                 blocks::add(file, &mut module, &mut sources);
+                self.modules.entry(key.to_owned()).or_default().names.push(name);
             }
         }
+        let is_downloaded = self.modules.get(key).is_some_and(|files| files.is_downloaded);
         for (name, source) in sources {
             let key = if key.is_empty() { name.clone() } else { format!("{key}.{name}") };
             let is_local = source.starts_with("./") || source.starts_with("../");
@@ -118,6 +153,7 @@ impl<'a> Loader<'a> {
                 )),
                 Some(child) => {
                     self.calls += 1;
+                    self.modules.entry(key.clone()).or_default().is_downloaded = is_downloaded || !is_local;
                     folders.push(child);
                     module.calls.entry(name).or_default().module = self.module(&key, folders);
                     folders.pop();
@@ -193,7 +229,7 @@ pub fn outline(directory: &Path) -> Option<Outline> {
     })
 }
 
-fn tidy(path: &Path) -> PathBuf {
+pub fn tidy(path: &Path) -> PathBuf {
     let mut tidy = PathBuf::new();
     for part in path.components() {
         match part {

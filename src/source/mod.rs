@@ -4,13 +4,16 @@
 mod blocks;
 mod expressions;
 mod files;
+mod flow;
 mod snippet;
+mod written;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use crate::snapshot::Address;
 use crate::snapshot::configuration::{Block, Module};
+use crate::snapshot::{Address, Step};
+use files::ModuleFiles;
 
 pub use files::{Outline, SourceFile, outline};
 
@@ -20,6 +23,10 @@ pub struct Source {
     pub directory: PathBuf,
     /// By name relative to the directory.
     pub files: BTreeMap<String, SourceFile>,
+    modules: BTreeMap<String, ModuleFiles>,
+    variable_files: Vec<String>,
+    /// The source alone, where it is out of step with the plan and could all be read.
+    edited: Option<Module>,
 }
 
 impl Source {
@@ -27,11 +34,13 @@ impl Source {
     pub fn load(directory: &Path, planned: Option<&Module>, warnings: &mut Vec<String>) -> Self {
         let mut loader = files::Loader::new(directory);
         let mut module = loader.root();
-        let mut strays = Vec::new();
+        let (mut strays, as_written) = (Vec::new(), module.clone());
         if let Some(planned) = planned {
             reconcile(&mut module, planned, "", &mut strays);
         }
+        let (variable_files, modules) = (loader.variable_files(), std::mem::take(&mut loader.modules));
         let (files, mut problems) = loader.finish();
+        let edited = (problems.is_empty() && !strays.is_empty()).then_some(as_written);
         if let (Some(example), true) = (strays.first(), problems.is_empty()) {
             problems.push(format!(
                 "{}: is out of step with the latest plan, in {} of its blocks, such as {example}. Those get no \
@@ -41,12 +50,61 @@ impl Source {
             ));
         }
         warnings.extend(problems);
-        Self { module, directory: directory.to_owned(), files }
+        Self { module, directory: directory.to_owned(), files, modules, variable_files, edited }
     }
 
     /// The block that declares an instance, if it was found in the source.
     pub fn block(&self, address: &Address) -> Option<&Block> {
-        self.module.descend(&address.modules)?.resources.get(address.local()).filter(|block| block.place.is_some())
+        self.module.block(address).filter(|block| block.place.is_some())
+    }
+
+    /// The same, even if it has been edited since the latest plan.
+    pub fn as_written(&self, address: &Address) -> Option<&Block> {
+        self.edited.as_ref().map_or_else(|| self.block(address), |edited| edited.block(address))
+    }
+
+    /// Whether a block that the latest plan has is gone from source that is otherwise that plan's.
+    pub fn has_dropped(&self, address: &Address) -> bool {
+        let Some(edited) = &self.edited else { return false };
+        let both = edited.descend(&address.modules).zip(self.module.descend(&address.modules));
+        both.is_some_and(|(written, all)| {
+            let is_kept = if address.is_output() {
+                written.outputs.contains_key(address.name())
+            } else {
+                written.resources.contains_key(address.local())
+            };
+            // Another root's source would have none of the plan's blocks.
+            let planned = all.resources.iter().filter(|(_, block)| block.provider.is_some());
+            let (kept, dropped): (Vec<_>, Vec<_>) =
+                planned.partition(|(name, _)| written.resources.contains_key(*name));
+            !is_kept && !kept.is_empty() && kept.len() >= dropped.len()
+        })
+    }
+
+    fn module_files(&self, modules: &[Step]) -> Option<&ModuleFiles> {
+        self.modules.get(&modules.iter().map(|step| &*step.name).collect::<Vec<_>>().join("."))
+    }
+
+    pub fn files_of(&self, modules: &[Step]) -> impl Iterator<Item = &SourceFile> + use<'_> {
+        self.module_files(modules).into_iter().flat_map(|files| &files.names).filter_map(|name| self.files.get(name))
+    }
+
+    pub fn is_downloaded(&self, modules: &[Step]) -> bool {
+        self.module_files(modules).is_some_and(|files| files.is_downloaded)
+    }
+
+    /// Whether a file is the user's to change.
+    pub fn is_own(&self, file: &str) -> bool {
+        !self.modules.values().any(|files| files.is_downloaded && files.names.iter().any(|name| name == file))
+    }
+
+    fn variable_files(&self) -> impl Iterator<Item = &SourceFile> {
+        self.variable_files.iter().filter_map(|name| self.files.get(name))
+    }
+
+    /// The same for a file that several root modules share.
+    pub fn path_of(&self, file: &str) -> PathBuf {
+        files::tidy(&self.directory.join(file))
     }
 }
 
@@ -69,7 +127,10 @@ fn reconcile(source: &mut Module, planned: &Module, prefix: &str, strays: &mut V
         reconcile(&mut found.module, &call.module, &format!("{prefix}module.{name}."), strays);
     }
     for (name, expression) in &planned.outputs {
-        source.outputs.entry(name.clone()).or_insert_with(|| expression.clone());
+        source.outputs.entry(name.clone()).or_insert_with(|| {
+            strays.push(format!("{prefix}output.{name}"));
+            expression.clone()
+        });
     }
     for (name, expression) in &planned.provider_settings {
         source.provider_settings.entry(name.clone()).or_insert_with(|| expression.clone());

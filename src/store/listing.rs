@@ -56,7 +56,7 @@ pub struct Entry {
 
 /// One workspace's entries, oldest first.
 #[derive(Clone)]
-pub struct Shelf {
+pub struct Listing {
     pub workspace: String,
     pub entries: Vec<Entry>,
 }
@@ -100,7 +100,7 @@ impl Entry {
     }
 }
 
-impl Shelf {
+impl Listing {
     /// The position at which each run starts: at a plan, or at a second log or state in a row.
     /// Evidence and its log are what is left of a dropped run, and start none. Nor does a copy.
     pub fn run_starts(&self) -> Vec<usize> {
@@ -134,16 +134,16 @@ impl Shelf {
 
 impl Store {
     /// Every workspace, by name.
-    pub fn shelves(&self) -> Result<Vec<Shelf>, String> {
-        self.shelves_in(RUNS)
+    pub fn listings(&self) -> Result<Vec<Listing>, String> {
+        self.listings_in(RUNS)
     }
 
-    pub fn shelf(&self, workspace: &str) -> Result<Shelf, String> {
-        let found = self.shelves_in(&path(&[RUNS, workspace]))?.pop();
-        Ok(found.unwrap_or_else(|| Shelf { workspace: workspace.to_owned(), entries: Vec::new() }))
+    pub fn listing(&self, workspace: &str) -> Result<Listing, String> {
+        let found = self.listings_in(&path(&[RUNS, workspace]))?.pop();
+        Ok(found.unwrap_or_else(|| Listing { workspace: workspace.to_owned(), entries: Vec::new() }))
     }
 
-    fn shelves_in(&self, folder: &str) -> Result<Vec<Shelf>, String> {
+    fn listings_in(&self, folder: &str) -> Result<Vec<Listing>, String> {
         let mut by_name: BTreeMap<String, Vec<Entry>> = BTreeMap::new();
         for path in self.backend.list(folder)? {
             if let [_, workspace, name] = path.split('/').collect::<Vec<_>>()[..]
@@ -152,11 +152,11 @@ impl Store {
                 by_name.entry(unescape(workspace)).or_default().push(entry);
             }
         }
-        let mut shelves: Vec<_> =
-            by_name.into_iter().map(|(workspace, entries)| Shelf { workspace, entries }).collect();
-        shelves.iter_mut().for_each(|shelf| shelf.entries.sort());
-        shelves.sort_by(|a, b| natord::compare(&a.workspace, &b.workspace));
-        Ok(shelves)
+        let mut listings: Vec<_> =
+            by_name.into_iter().map(|(workspace, entries)| Listing { workspace, entries }).collect();
+        listings.iter_mut().for_each(|listing| listing.entries.sort());
+        listings.sort_by(|a, b| natord::compare(&a.workspace, &b.workspace));
+        Ok(listings)
     }
 
     pub fn delete(&self, workspace: &str, entry: &Entry) -> Result<(), String> {

@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 
 use super::envelope::{self, Fault};
 use super::wire::{Decoder, Object};
-use super::{Entry, Kind, Shelf, Store};
+use super::{Entry, Kind, Listing, Store};
 use crate::snapshot::Snapshot;
 
 /// How many objects are held compressed at a time.
@@ -25,19 +25,19 @@ pub struct Stored {
 type Fetched<'a> = (&'a Option<Vec<u8>>, &'a String);
 
 impl Store {
-    /// The snapshots of each shelf, in the order of its history. A damaged object is named in `errors`; a newer format is refused.
-    pub fn load(&self, shelves: &[Shelf], errors: &mut Vec<String>) -> Result<Vec<Vec<Stored>>, String> {
-        let mut wanted: Vec<(usize, &Entry)> = shelves
+    /// The snapshots of each listing, in the order of its history. A damaged object is named in `errors`; a newer format is refused.
+    pub fn load(&self, listings: &[Listing], errors: &mut Vec<String>) -> Result<Vec<Vec<Stored>>, String> {
+        let mut wanted: Vec<(usize, &Entry)> = listings
             .iter()
             .enumerate()
-            .flat_map(|(at, shelf)| shelf.entries.iter().map(move |entry| (at, entry)))
+            .flat_map(|(at, listing)| listing.entries.iter().map(move |entry| (at, entry)))
             .collect();
         wanted.retain(|(_, entry)| entry.kind != Kind::Failure);
-        let (decoder, mut loaded) = (Decoder::default(), vec![Vec::new(); shelves.len()]);
+        let (decoder, mut loaded) = (Decoder::default(), vec![Vec::new(); listings.len()]);
         let progress = crate::read::progress("loading", wanted.len());
         for chunk in wanted.chunks(FETCHED_TOGETHER) {
             progress.inc(chunk.len() as u64);
-            let paths: Vec<_> = chunk.iter().map(|(at, entry)| entry.path(&shelves[*at].workspace)).collect();
+            let paths: Vec<_> = chunk.iter().map(|(at, entry)| entry.path(&listings[*at].workspace)).collect();
             let labels: Vec<_> = paths.iter().map(|path| self.backend.label(path)).collect();
             let fetched = self.backend.get_all(&paths).into_iter().collect::<Result<Vec<_>, _>>()?;
             let decode = |((bytes, label), (_, entry)): (Fetched, &(usize, &Entry))| {
@@ -52,7 +52,7 @@ impl Store {
                         self.damaged
                             .lock()
                             .unwrap_or_else(PoisonError::into_inner)
-                            .insert(shelves[*at].workspace.clone());
+                            .insert(listings[*at].workspace.clone());
                     }
                     Err(fault @ Fault::Newer(_)) => return Err(format!("{label}: {fault}")),
                 }

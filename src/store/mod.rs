@@ -22,7 +22,7 @@ use crate::read::KnownSecrets;
 use crate::snapshot::DigestKey;
 use backend::Backend;
 
-pub use listing::{Entry, Kind, Shelf};
+pub use listing::{Entry, Kind, Listing};
 pub use loading::Stored;
 pub use recording::{Batch, check_time};
 pub use rekey::bridge;

@@ -6,7 +6,7 @@ use serde_json::value::RawValue;
 use super::envelope::Fault;
 use super::listing::CLOCK_SKEW;
 use super::wire::{self, Body, Object};
-use super::{Entry, Kind, Shelf, Store, Stored, envelope, listing};
+use super::{Entry, Kind, Listing, Store, Stored, envelope, listing};
 use crate::read::KnownSecrets;
 use crate::snapshot::{Content, Provenance, Snapshot};
 
@@ -46,12 +46,12 @@ impl Store {
             .chain(in_states)
             .take(1)
             .try_for_each(|lineage| self.claim_lineage(&batch.workspace, lineage))?;
-        let shelf = self.shelf(&batch.workspace)?;
-        self.learn_from_latest(&shelf, &mut batch.snapshots, warnings)?;
+        let listing = self.listing(&batch.workspace)?;
+        self.learn_from_latest(&listing, &mut batch.snapshots, warnings)?;
 
         // What has no time of its own goes with the snapshot before it, or else with the first that has one.
         let is_a_lone_note = matches!(&batch.snapshots[..], [Snapshot { content: Content::Applied, .. }]);
-        let noted_plan = shelf.last(Kind::Plan).filter(|_| is_a_lone_note);
+        let noted_plan = listing.last(Kind::Plan).filter(|_| is_a_lone_note);
         let mut time = batch.snapshots.iter().find_map(|snapshot| snapshot.time).or(noted_plan.map(|plan| plan.time));
         let mut objects: Vec<(Entry, Vec<u8>)> = Vec::new();
         let mut has_mended = Vec::new();
@@ -71,19 +71,19 @@ impl Store {
             let entry = entry(time.unwrap_or(recorded.at), recorded, at, kind(&snapshot.content), digest);
             let bytes = self.close(snapshot.time, recorded, batch.directory.clone(), body)?;
             // What is sealed, and so the digest, depends on what was recorded along with it. Its own time does not.
-            let is_stored = shelf.entries.iter().any(|known| known.digest == entry.digest);
+            let is_stored = listing.entries.iter().any(|known| known.digest == entry.digest);
             let is_same = |known: &&Entry| {
                 known.digest == entry.digest
                     || Some(&known.digest) == jobless.as_ref()
                     || (!is_stored && snapshot.time.is_some() && (known.time, known.kind) == (entry.time, entry.kind))
             };
-            has_mended.push(self.mend(&batch.workspace, shelf.entries.iter().filter(is_same), &bytes, warnings)?);
+            has_mended.push(self.mend(&batch.workspace, listing.entries.iter().filter(is_same), &bytes, warnings)?);
             objects.push((entry, bytes));
         }
-        let retried = repeated_start(&shelf, &objects);
+        let retried = repeated_start(&listing, &objects);
         let is_known = |entry: &Entry| {
             time.is_some()
-                && shelf.entries.iter().any(|known| (known.time, &known.digest) == (entry.time, &entry.digest))
+                && listing.entries.iter().any(|known| (known.time, &known.digest) == (entry.time, &entry.digest))
         };
         let mut added = 0;
         let wanted = objects.into_iter().zip(has_mended).skip(if time.is_some() { 0 } else { retried });
@@ -171,9 +171,9 @@ impl Store {
     }
 
     fn lineage_of_states(&self, workspace: &str) -> Result<Option<String>, String> {
-        let mut shelf = self.shelf(workspace)?;
-        shelf.entries.retain(|entry| entry.kind == Kind::State);
-        Ok(self.load(&[shelf], &mut Vec::new())?.into_iter().flatten().find_map(|stored| {
+        let mut listing = self.listing(workspace)?;
+        listing.entries.retain(|entry| entry.kind == Kind::State);
+        Ok(self.load(&[listing], &mut Vec::new())?.into_iter().flatten().find_map(|stored| {
             match stored.snapshot.content {
                 Content::State(state) => state.lineage,
                 _ => None,
@@ -188,15 +188,15 @@ impl Store {
     /// A secret that the latest snapshot knows may be unmarked in these.
     fn learn_from_latest(
         &self,
-        shelf: &Shelf,
+        listing: &Listing,
         snapshots: &mut [Snapshot],
         warnings: &mut Vec<String>,
     ) -> Result<(), String> {
-        let latest = shelf.last(Kind::Plan).into_iter().chain(shelf.last(Kind::State)).cloned().collect();
+        let latest = listing.last(Kind::Plan).into_iter().chain(listing.last(Kind::State)).cloned().collect();
         let mut latest =
-            self.load(&[Shelf { workspace: shelf.workspace.clone(), entries: latest }], warnings)?.concat();
+            self.load(&[Listing { workspace: listing.workspace.clone(), entries: latest }], warnings)?.concat();
         if latest.iter().max_by_key(|stored| &stored.entry).is_some_and(|stored| stored.key_id != self.key.id()) {
-            warnings.push(super::rekey::warning(&shelf.workspace));
+            warnings.push(super::rekey::warning(&listing.workspace));
         }
         let earlier = latest.iter_mut().map(|stored| &mut stored.snapshot);
         KnownSecrets::new(self.key.clone(), Default::default()).spread(earlier.chain(snapshots));
@@ -228,8 +228,8 @@ fn digest(document: &impl serde::Serialize) -> String {
 }
 
 /// How many of the first objects are the last that were recorded, as after an attempt that went that far.
-fn repeated_start(shelf: &Shelf, objects: &[(Entry, Vec<u8>)]) -> usize {
-    let mut recorded: Vec<_> = shelf.entries.iter().collect();
+fn repeated_start(listing: &Listing, objects: &[(Entry, Vec<u8>)]) -> usize {
+    let mut recorded: Vec<_> = listing.entries.iter().collect();
     recorded.sort_by_key(|entry| entry.sequence);
     let repeats = |count: &usize| {
         recorded[recorded.len() - count..].iter().zip(objects).all(|(known, (entry, _))| known.digest == entry.digest)

@@ -68,8 +68,8 @@ impl Store {
     /// Every object, also the copies that a history leaves out.
     fn open_runs(&self, errors: &mut Vec<String>) -> Result<Vec<Opened>, String> {
         let (decoder, mut objects) = (Decoder::default(), Vec::new());
-        for shelf in self.shelves()? {
-            let paths: Vec<_> = shelf.entries.iter().map(|entry| entry.path(&shelf.workspace)).collect();
+        for listing in self.listings()? {
+            let paths: Vec<_> = listing.entries.iter().map(|entry| entry.path(&listing.workspace)).collect();
             for (bytes, path) in self.backend.get_all(&paths).into_iter().zip(paths) {
                 let Some(bytes) = bytes? else { continue };
                 match Opened::new(&decoder, &path, &bytes) {

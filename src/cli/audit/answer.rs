@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use foldhash::HashSet;
 
 use super::apply::Apply;
-use crate::diagnosis::finding::{Finding, Mark, Novelty, Subject, Verdict};
-use crate::diagnosis::{self, wording};
 use crate::job::Analysis;
+use crate::report::finding::{Finding, Mark, Novelty, Subject, Verdict};
 use crate::report::standing::{Audit, Remaining};
+use crate::report::{wording, words};
 use crate::snapshot::{Action, Change, Plan};
 
 const OUTPUT_READING: &str = "No resource changes, so the output's own expression or a data source gives a new value.";
@@ -104,7 +104,7 @@ impl<'a> Answer<'a> {
 
     fn explain(&self, analysis: &Analysis) -> Vec<Remaining> {
         let addresses: Vec<_> = self.remaining.iter().map(|change| change.address.to_string()).collect();
-        let mut stories = diagnosis::explain_all(&analysis.workspaces, analysis.catalog, &analysis.secrets, &addresses);
+        let mut stories = words::explain_all(&analysis.evidence(), &analysis.findings(), &addresses);
         stories.retain(|story| story.workspace == self.workspace);
         let told: HashSet<_> = stories.iter().map(|story| story.address.clone()).collect();
         // Beside a resource that changes, an output is taken to follow from it.

@@ -57,10 +57,10 @@ impl Audit {
         self.gate.check(&context, false)?;
         let (store, target) =
             (context.store()?, context.project.one_target(self.directory.as_deref(), self.workspace.as_deref())?);
-        let mut known = context.gather(&[store.shelf(&target.name)?])?;
-        known
-            .secrets
-            .spread(known.strands.iter_mut().flat_map(|strand| &mut strand.stored).map(|stored| &mut stored.snapshot));
+        let mut known = context.gather(&[store.listing(&target.name)?])?;
+        known.secrets.spread(
+            known.workspaces.iter_mut().flat_map(|inputs| &mut inputs.stored).map(|stored| &mut stored.snapshot),
+        );
         let mut session = runner.session(&target, &known.secrets)?;
         let apply = Apply::read(self.plan.as_deref(), self.log.as_deref(), &mut session, init)?;
         let (lineage, mut warnings) = (session.lineage(), Vec::new());
@@ -86,15 +86,15 @@ impl Audit {
         record(vec![planned.clone()?])?;
         let after = after.ok_or("`show` gave no plan. Check --tool")?;
 
-        let shelves = [store.shelf(&target.name)?];
-        let mut gathered = context.gather(&shelves)?;
+        let listings = [store.listing(&target.name)?];
+        let mut gathered = context.gather(&listings)?;
         gathered.secrets = session.secrets;
         gathered.warnings.extend(warnings);
-        gathered.strands[0].source = context.project.source_of(&target);
+        gathered.workspaces[0].source = context.project.source_of(&target);
         context.deepen(&Neighbours::add(store, &mut gathered)?, &mut gathered)?;
         let analysis = gathered.prepare(&context.catalog);
         let mut report = context.report(&analysis)?;
-        report.coverage = Some(coverage::tally([(&shelves[0], Health::Planned)]));
+        report.coverage = Some(coverage::tally([(&listings[0], Health::Planned)]));
 
         let mut weighed = self.gate.weigh(&context, report, false)?;
         let answer = Answer::new(&target.name, &apply, after, &weighed.report.findings);

@@ -12,7 +12,7 @@ use hcl_edit::structure::Block;
 use super::site::{Site, Sites, span};
 use super::{Recipe, layout};
 use crate::catalog::{Catalog, Move};
-use crate::diagnosis::finding::Finding;
+use crate::report::finding::Finding;
 use pairing::{includes, match_elements};
 use standalone::{Mover, Standalone};
 

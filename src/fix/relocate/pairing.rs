@@ -2,8 +2,8 @@
 
 use hcl_edit::structure::{Attribute, Block};
 
-use crate::diagnosis::diff::{same, without};
-use crate::diagnosis::equivalence::equivalence;
+use crate::compare::spelling;
+use crate::compare::{same, without};
 use crate::fix::literal::constant;
 use crate::snapshot::Value;
 
@@ -12,7 +12,7 @@ pub fn match_elements<'a>(blocks: &[&Block], elements: &'a [Value]) -> Result<Ve
     let agrees = |block: &Block, element: &Value| {
         let is_literal_of = |attribute: &Attribute, value: &Value| {
             constant(&attribute.value)
-                .is_none_or(|literal| same(&literal, value) || equivalence(value, &literal).is_some())
+                .is_none_or(|literal| same(&literal, value) || spelling(value, &literal).is_some())
         };
         let is_written = |name: &str| block.body.has_attribute(name);
         block.body.attributes().all(|attribute| is_literal_of(attribute, element.get(&attribute.key)))
@@ -38,7 +38,7 @@ pub fn includes(live: &Value, wanted: &Value) -> bool {
     let holds = |(name, value): &(crate::snapshot::Name, Value)| {
         value.is_blank()
             || without(value.elements(), live.get(name).elements()).is_empty()
-            || equivalence(live.get(name), value).is_some()
+            || spelling(live.get(name), value).is_some()
     };
     wanted.entries().iter().all(holds)
 }

@@ -2,8 +2,8 @@
 
 use super::standalone::Mover;
 use crate::catalog::Catalog;
-use crate::diagnosis::finding::Finding;
 use crate::fix::site::Sites;
+use crate::report::finding::Finding;
 use crate::snapshot::Value;
 
 /// The standalone resources that add to one attribute of an owner, and their planned values.

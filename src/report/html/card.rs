@@ -5,7 +5,7 @@ use super::graph::Graph;
 use super::grid::Grid;
 use super::overview::{Overview, workspaces_of};
 use super::safety::is_web_address;
-use crate::diagnosis::finding::Finding;
+use crate::report::finding::Finding;
 use crate::report::standing::provenance;
 use crate::snapshot::Provenance;
 

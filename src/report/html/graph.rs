@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::ending;
-use crate::diagnosis::finding::{Cause, Finding};
-use crate::diagnosis::wording::shorten;
 use crate::report::drawing::{Drawing, Edge};
+use crate::report::finding::{Cause, Finding};
 use crate::report::inert;
+use crate::report::wording::shorten;
 
 const MOST_NODES: usize = 12;
 const MOST_LETTERS: usize = 56;

@@ -1,6 +1,6 @@
 //! A finding's timeline as a grid of resources by runs.
 
-use crate::diagnosis::finding::{Finding, Mark, RunLabel, Timeline, TimelineCell, TimelineRow, Verdict};
+use crate::report::finding::{Finding, Mark, RunLabel, Timeline, TimelineCell, TimelineRow, Verdict};
 
 /// With more runs than this, the columns are narrow.
 const MOST_WIDE: usize = 12;

@@ -19,8 +19,8 @@ use super::Report;
 use super::fold::{Entry, fold};
 use super::standing::Alarm;
 use super::terminal::{headline, symbol};
-use crate::diagnosis::finding::{Finding, Status, Verdict};
-use crate::diagnosis::wording::count;
+use crate::report::finding::{Finding, Status, Verdict};
+use crate::report::wording::count;
 
 /// With more entries than this, each starts as its title and timeline.
 const MOST_OPEN: usize = 3;
@@ -57,7 +57,7 @@ impl Tier {
         match finding.status {
             Status::Resolved => Tier::Resolved,
             Status::Active if finding.verdict.is_alarm() => Tier::Problem,
-            Status::Active => Tier::Note,
+            Status::Active | Status::Mended => Tier::Note,
         }
     }
 }

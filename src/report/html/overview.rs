@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use chrono::{DateTime, Utc};
 
 use super::{Tier, tally};
-use crate::diagnosis::finding::{Finding, Verdict};
+use crate::report::finding::{Finding, Verdict};
 use crate::report::{Report, WorkspaceSummary};
 
 pub struct Overview<'a> {

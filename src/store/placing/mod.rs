@@ -9,7 +9,7 @@ use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
 
-use super::{Entry, Kind, Shelf, Stored};
+use super::{Entry, Kind, Listing, Stored};
 use crate::snapshot::Content;
 use weave::weave;
 
@@ -114,7 +114,7 @@ fn settle_ties(stored: &mut [Stored]) {
     }
 }
 
-impl Shelf {
+impl Listing {
     /// Whether the order of the names may not be that of the history.
     pub fn may_need_placing(&self) -> bool {
         let has = |kind| self.entries.iter().any(|entry| entry.kind == kind);
@@ -122,7 +122,7 @@ impl Shelf {
     }
 
     /// In the order of its loaded snapshots. A copy follows its original, and any other entry goes ahead of the next plan.
-    pub fn placed(&self, stored: &[Stored]) -> Shelf {
+    pub fn placed(&self, stored: &[Stored]) -> Listing {
         let loaded: BTreeSet<&Entry> = stored.iter().map(|each| &each.entry).collect();
         let mut copies: HashMap<&str, Vec<&Entry>> = loaded.iter().map(|entry| (&*entry.digest, Vec::new())).collect();
         let mut others = Vec::new();
@@ -135,6 +135,6 @@ impl Shelf {
             entries.push(&each.entry);
             entries.extend(copies.remove(&*each.entry.digest).unwrap_or_default());
         }
-        Shelf { workspace: self.workspace.clone(), entries: entries.into_iter().chain(others).cloned().collect() }
+        Listing { workspace: self.workspace.clone(), entries: entries.into_iter().chain(others).cloned().collect() }
     }
 }

@@ -1,0 +1,131 @@
+//! What a step is about, without its side effects, and which of that undoes drift.
+
+use super::step::Step;
+use crate::compare::{self, Edit, same, same_set};
+use crate::diagnosis::attribute::{Attributes, Role, Setting};
+use crate::diagnosis::fleet::{Fleet, InstanceId};
+use crate::snapshot::{Action, Name, Path, Reason, Value};
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Target {
+    Attribute(Path),
+    Creation,
+    Deletion,
+    /// A change that no argument accounts for: a deferred read, a triggered replacement, an update of nothing.
+    Whole,
+}
+
+pub struct Targeted {
+    pub target: Target,
+    pub edit: Edit,
+    /// It undoes something that happened outside this instance's own applies.
+    pub drifted: bool,
+}
+
+pub fn targets(fleet: &Fleet, id: InstanceId, step: &Step) -> Vec<Targeted> {
+    let attributes = fleet.attributes(id, step.first);
+    let whole = |target, drifted| vec![Targeted { target, edit: Edit::default(), drifted }];
+    let edits = match (step.action, step.reason) {
+        (_, Reason::Check) => return Vec::new(),
+        (Action::Create, _) => return whole(Target::Creation, !step.stored.is_null() && !has_expired(fleet, id, step)),
+        (Action::Delete | Action::Forget, _) => return whole(Target::Deletion, false),
+        (Action::Read, _) | (_, Reason::Tainted | Reason::Requested | Reason::Triggered) => Vec::new(),
+        _ => causes(attributes, step),
+    };
+    if edits.is_empty() {
+        return whole(Target::Whole, false);
+    }
+    let from_stored = (step.stored != step.live).then(|| compare::diff(&step.stored, &step.wanted));
+    let beneath = drift_beneath(attributes, step, &edits).into_iter().map(|edit| (true, edit));
+    let is_drifted = |edit: &Edit| from_stored.as_ref().is_some_and(|intended| undoes_drift(step, edit, intended));
+    let all = edits.into_iter().map(|edit| (is_drifted(&edit), edit)).chain(beneath);
+    all.map(|(drifted, edit)| Targeted { target: Target::Attribute(edit.path.clone()), edit, drifted }).collect()
+}
+
+/// The edits that somebody asks for, as opposed to the provider's reaction to them.
+fn causes(attributes: Attributes, step: &Step) -> Vec<Edit> {
+    let is_cause = |edit: &&Edit| match (step.action, step.forcing.is_empty(), edit.is_unknown()) {
+        (Action::Replace, false, _) => edit.attribute().is_some_and(|name| step.forcing.contains(name)),
+        (_, _, true) => match attributes.setting(&edit.path) {
+            Setting::Expression => true,
+            Setting::NotKnown => step.action == Action::Update || attributes.block.is_none(),
+            // A dynamic block is missing from a plan's configuration, but leaves its attribute partly known.
+            Setting::Provider => edit.of_elements && step.action == Action::Update && !attributes.has_source(),
+            Setting::Constant => false,
+        },
+        (Action::Replace, true, false) => attributes.is_configured(&edit.path[..1]) || !edit.added.is_empty(),
+        _ => true,
+    };
+    let mut edits: Vec<Edit> =
+        step.edits.iter().filter(|edit| !edit.path.is_empty()).filter(is_cause).cloned().collect();
+    let known: Vec<Name> = edits.iter().filter(|edit| !edit.is_unknown()).map(|edit| edit.path[0].clone()).collect();
+    let stands_alone = |edit: &Edit| match attributes.setting(&edit.path) {
+        Setting::Expression if edit.path.len() == 1 => true,
+        Setting::Expression => !known.contains(&edit.path[0]) || looks_generated(edit),
+        Setting::NotKnown => attributes.block.is_some() && !known.contains(&edit.path[0]),
+        _ => false,
+    };
+    edits.retain(|edit| known.is_empty() || !edit.is_unknown() || stands_alone(edit));
+    if edits.is_empty() && step.action == Action::Update {
+        edits = compare::strict_diff(&step.live, &step.wanted);
+    }
+    drop_mirrors(&mut edits, attributes);
+    edits
+}
+
+fn looks_generated(edit: &Edit) -> bool {
+    let is_a_whole_value = |value: &Value| value.text().is_none_or(|text| !text.contains('/'));
+    edit.removed.iter().any(|value| value.look().is_some() && is_a_whole_value(value))
+}
+
+/// Drops a computed attribute that only repeats a configured one, as `tags_all` repeats `tags`.
+fn drop_mirrors(edits: &mut Vec<Edit>, attributes: Attributes) {
+    let is_configured = |edit: &Edit| attributes.is_configured(&edit.path[..1]);
+    let summary = |edit: &Edit| {
+        let sides = [&edit.removed, &edit.added].map(|side| compare::fingerprint(&Value::List(side[..].into())));
+        (edit.path[1..].to_vec(), sides)
+    };
+    let mut seen = foldhash::HashSet::default();
+    // Of two that nothing tells apart, the copy has the longer name.
+    edits.sort_by_key(|edit| (!is_configured(edit), edit.path[0].len()));
+    edits.retain(|edit| seen.insert(summary(edit)) || is_configured(edit));
+}
+
+/// A map that is unknown as a whole hides that the apply will also undo what has drifted inside it.
+fn drift_beneath(attributes: Attributes, step: &Step, edits: &[Edit]) -> Vec<Edit> {
+    let hiding: Vec<_> =
+        edits.iter().filter(|edit| edit.is_unknown() && attributes.is_configured(&edit.path)).collect();
+    if hiding.is_empty() || step.stored_is_inferred {
+        return Vec::new();
+    }
+    let is_hidden = |undoing: &Edit| {
+        hiding.iter().any(|edit| undoing.path.len() > edit.path.len() && undoing.path.starts_with(&edit.path))
+            && !attributes.block.is_some_and(|block| block.ignores(&undoing.path))
+    };
+    compare::diff(&step.live, &step.stored).into_iter().filter(is_hidden).collect()
+}
+
+/// `intended` is what the plan would change if nothing had drifted.
+fn undoes_drift(step: &Step, edit: &Edit, intended: &[Edit]) -> bool {
+    let [stored, live, wanted] = [&step.stored, &step.live, &step.wanted].map(|value| value.at(&edit.path));
+    let is_intended = intended
+        .binary_search_by(|other| other.path.cmp(&edit.path))
+        .is_ok_and(|at| same_set(&intended[at].removed, &edit.removed) && same_set(&intended[at].added, &edit.added));
+    match step.stored_is_inferred {
+        _ if edit.is_unknown() => false,
+        // An unseen apply looks the same, unless the plan goes back to what was there.
+        true => same(&stored, &wanted),
+        false => !is_intended && stored != live,
+    }
+}
+
+/// The object is gone because the time that it was made to last has run out, as a token's or a rotation's does.
+fn has_expired(fleet: &Fleet, id: InstanceId, step: &Step) -> bool {
+    let planned = fleet.time(id.workspace, step.first).map(|time| time.timestamp());
+    let is_renewed_end = |(name, end): &(Name, Value)| {
+        fleet.attributes(id, step.first).role(std::slice::from_ref(name)) == Role::Expiry
+            && end.text().and_then(compare::moment).is_some_and(|end| planned.is_none_or(|planned| end <= planned))
+            && step.wanted.get(name) != end
+    };
+    step.stored.entries().iter().any(is_renewed_end)
+}

@@ -1,0 +1,328 @@
+//! An argument that is unknown or new in every plan, while nothing that it refers to changes.
+
+use std::collections::BTreeMap;
+
+use super::course::Course;
+use super::fact::{Fact, Part};
+use super::mending;
+use crate::catalog::Always;
+use crate::compare::same;
+use crate::diagnosis::attribute::{Role, Setting};
+use crate::diagnosis::changes::{Evidence, Occurrence, Series, Start, Target};
+use crate::diagnosis::fleet::InstanceId;
+use crate::graph::{DEPENDS_ON, Trace};
+use crate::snapshot::configuration::{Block, Form, Place};
+use crate::snapshot::looks::Generated;
+use crate::snapshot::{Action, Name, Value};
+
+/// Two new values in a row may be two releases.
+const FEWEST_NEW_VALUES: usize = 3;
+
+/// Where the impure value comes from. Instances that share one are one problem.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Origin {
+    Call {
+        place: Place,
+        function: String,
+    },
+    /// Without the source: the local, output or argument at which the trail ends.
+    Trail(String),
+    /// A data source that makes a new value each time.
+    Data(InstanceId),
+    /// A setting that the catalogue lists, by the entry's position and the block.
+    Always(usize, String),
+    /// A data source that `depends_on` defers in every plan.
+    Deferred(InstanceId),
+}
+
+pub struct Impurity<'a> {
+    pub origin: Origin,
+    /// The locals, variables and outputs between the origin and the argument.
+    pub via: Vec<String>,
+    /// `None` if the instance does not exist yet.
+    pub series: Option<&'a Series>,
+    /// How often it was planned again straight after a known apply.
+    pub proven_returns: usize,
+    /// It has changed an object that had been made with it, or that it did not just reach through an edit.
+    pub has_bitten: bool,
+    /// It is in an argument whose purpose is to force a change.
+    pub is_trigger: bool,
+    pub is_assumed: bool,
+}
+
+/// An argument, and what makes it impure.
+struct Found {
+    attribute: Option<Name>,
+    origin: Origin,
+    via: Vec<String>,
+    is_mended: bool,
+}
+
+impl Found {
+    fn new(attribute: Option<&Name>, origin: Origin) -> Self {
+        Self { attribute: attribute.cloned(), origin, via: Vec::new(), is_mended: false }
+    }
+}
+
+pub fn find<'a>(evidence: &'a Evidence) -> Vec<Fact<'a, Impurity<'a>>> {
+    let mut by_origin: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for (id, series) in evidence.series().filter(|(_, series)| series.last().drivers.is_empty()) {
+        for found in always(evidence, id, series).map_or_else(|| origins(evidence, id, series), |found| vec![found]) {
+            by_origin
+                .entry((id.workspace, series.is_current, found.origin.clone()))
+                .or_default()
+                .push((id, series, found));
+        }
+    }
+    let mut facts = Vec::new();
+    for holders in by_origin.into_values() {
+        // Several calls that reach the same instances are one problem to their owner.
+        let mut reached: Vec<InstanceId> = holders.iter().map(|(id, ..)| *id).collect();
+        reached.dedup();
+        let tie = std::hash::BuildHasher::hash_one(&foldhash::quality::FixedState::default(), reached);
+        facts.extend(holders.into_iter().map(|(id, series, found)| observe(evidence, id, series, found, tie)));
+    }
+    facts
+}
+
+fn observe<'a>(
+    evidence: &'a Evidence,
+    id: InstanceId,
+    series: &'a Series,
+    found: Found,
+    tie: u64,
+) -> Fact<'a, Impurity<'a>> {
+    let (first, last, exists) = (&series.occurrences[0], series.last(), series.target != Target::Creation);
+    let run = &evidence.history(id.workspace).runs[last.last];
+    let mut part = Part::of(id, series, if exists { &series.occurrences[..] } else { std::slice::from_ref(last) });
+    part.attributes.extend(found.attribute.clone());
+    let beside = evidence.changes(id).series.iter().filter(|other| !other.last().drifted);
+    part.explains
+        .extend(beside.filter(|other| found.attribute.is_some() && other.path().first() == found.attribute.as_ref()));
+    let follows_apply = run.plan.as_ref().is_some_and(|plan| plan.follows_apply);
+    let is_a_return = |(a, b): &(&Occurrence, &Occurrence)| a.applied.is_proven() && b.follows(a);
+    let impurity = Impurity {
+        series: exists.then_some(series),
+        proven_returns: if exists {
+            series.pairs().filter(is_a_return).count() + usize::from(first.start == Start::AfterCreation)
+        } else {
+            0
+        },
+        // One plan by itself may be the one that brings the value in.
+        has_bitten: exists
+            && (follows_apply || series.occurrences.len() > 1 || (first.start != Start::Edited && first.plans > 1)),
+        is_trigger: evidence.attributes(id, last.last).role(found.attribute.as_slice()) == Role::Trigger,
+        is_assumed: run.is_assumed,
+        origin: found.origin,
+        via: found.via,
+    };
+    let is_mended = found.is_mended || mending::is_removed(evidence, id);
+    Fact::new(impurity, part, Course { has_ended: !series.is_current, absence: None, is_mended }, tie)
+}
+
+fn always(evidence: &Evidence, id: InstanceId, series: &Series) -> Option<Found> {
+    let (address, wanted) = (evidence.address(id), evidence.seen(id, series.last().last).wanted());
+    let applies = |(_, entry): &(usize, &Always)| {
+        entry.types.family(&address.kind).is_some() && entry.when.holds(&evidence.for_catalog(wanted))
+    };
+    let (at, entry) = evidence.catalog.always.iter().enumerate().find(applies)?;
+    let attribute = entry.attributes.first().map(|name| Name::from(name.as_str()));
+    let is_its_change = match series.target {
+        Target::Creation => series.is_current,
+        _ => series.path().first() == attribute.as_ref(),
+    };
+    let is_mended = !entry.when.holds(&evidence.for_catalog(&mending::as_written(evidence, id, wanted)));
+    is_its_change
+        .then(|| Found { is_mended, ..Found::new(attribute.as_ref(), Origin::Always(at, address.block().to_owned())) })
+}
+
+fn origins(evidence: &Evidence, id: InstanceId, series: &Series) -> Vec<Found> {
+    let (last, run) = (series.last(), series.last().last);
+    let (seen, block) = (evidence.seen(id, run), evidence.block(id, run));
+    let of_arguments = || {
+        let names = block.into_iter().flat_map(|block| block.arguments.keys());
+        names.flat_map(|name| of_new(evidence, id, run, &name.as_str().into())).collect::<Vec<_>>()
+    };
+    match (&series.target, seen.action()) {
+        (Target::Attribute(path), _) if last.edit.is_unknown() => of_unknown(evidence, id, series, &path[0]),
+        (Target::Attribute(path), _) if !last.drifted => of_known(evidence, id, series, &path[0]),
+        (Target::Creation, _) if series.is_current => of_arguments(),
+        (Target::Whole, Action::Read) => {
+            let plan = evidence.history(id.workspace).runs[run].plan.as_ref();
+            let always_defers =
+                plan.and_then(|plan| plan.version.as_ref()).is_some_and(|version| version.starts_with("0.12."));
+            let waits = block.is_some_and(|block| !block.depends_on.references.is_empty())
+                || !evidence.trace(id, run, DEPENDS_ON).origins.is_empty();
+            let found = of_arguments();
+            let is_deferred = found.is_empty() && waits && (always_defers || last.plans > 1 || last.follows_a_write());
+            if is_deferred { vec![Found::new(None, Origin::Deferred(id))] } else { found }
+        }
+        // A provider's settings, such as default tags, reach attributes that the resource does not configure.
+        (Target::Whole, Action::Update) if seen.wanted().has_unknown() => {
+            let trace = evidence.graph(id.workspace, run).map(|graph| graph.trace_provider()).unwrap_or_default();
+            calls(&trace, None, None)
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// The impure calls that reach an argument. Those that `ignore_changes` covers count as mended.
+fn calls(trace: &Trace, block: Option<&Block>, attribute: Option<&Name>) -> Vec<Found> {
+    let found = trace.impure.iter().map(|source| {
+        let path: Vec<&str> =
+            attribute.map(|name| &**name).into_iter().chain(source.lands_under.iter().map(String::as_str)).collect();
+        let origin = Origin::Call { place: source.call.place.clone(), function: source.call.function.clone() };
+        Found {
+            via: source.via.clone(),
+            is_mended: block.is_some_and(|block| block.ignores(&path)),
+            ..Found::new(attribute, origin)
+        }
+    });
+    let (ignored, others): (Vec<_>, Vec<_>) = found.partition(|found| found.is_mended);
+    if others.is_empty() { ignored } else { others }
+}
+
+fn is_known_when_planning(found: &Found) -> bool {
+    matches!(&found.origin, Origin::Call { function, .. } if function == "plantimestamp")
+}
+
+fn has_look(values: &[Value], test: impl Fn(Generated) -> bool) -> bool {
+    values.iter().any(|value| value.any_leaf(&mut |leaf| leaf.look().is_some_and(&test)))
+}
+
+/// For an instance that is yet to be created or read.
+fn of_new(evidence: &Evidence, id: InstanceId, run: usize, attribute: &Name) -> Vec<Found> {
+    let (attributes, wanted) = (evidence.attributes(id, run), evidence.seen(id, run).wanted().get(attribute));
+    if !attributes.has_source() {
+        // Only an impure function can make an expression that refers to nothing unknown.
+        let argument = attributes.block.and_then(|block| block.arguments.get(&**attribute));
+        let is_telling = argument
+            .is_some_and(|argument| argument.form == Form::Other && argument.references.is_empty())
+            && *wanted == Value::Unknown
+            && (attributes.role(std::slice::from_ref(attribute)) == Role::Trigger || !evidence.address(id).managed);
+        return is_telling.then(|| trail(evidence, id, &Trace::default(), attribute)).into_iter().collect();
+    }
+    let mut found = calls(&evidence.trace(id, run, attribute), attributes.block, Some(attribute));
+    // A call in the branch of a conditional that is not taken leaves the value known.
+    let holds_a_time = has_look(std::slice::from_ref(wanted), |look| look == Generated::Time);
+    found.retain(|found| !found.is_mended && (wanted.has_unknown() || (holds_a_time && is_known_when_planning(found))));
+    found
+}
+
+fn trail(evidence: &Evidence, id: InstanceId, trace: &Trace, attribute: &Name) -> Found {
+    let end = trace.opaque.first().or(trace.ends.last()).cloned();
+    Found::new(
+        Some(attribute),
+        Origin::Trail(end.unwrap_or_else(|| format!("{}.{attribute}", evidence.address(id).block()))),
+    )
+}
+
+fn of_unknown(evidence: &Evidence, id: InstanceId, series: &Series, attribute: &Name) -> Vec<Found> {
+    let last = series.last();
+    let (attributes, trace) = (evidence.attributes(id, last.last), evidence.trace(id, last.last, attribute));
+    let mut in_source = calls(&trace, attributes.block, Some(attribute));
+    let looks_generated = has_look(&last.edit.removed, |_| true);
+    // `ignore_changes` cannot reach one key of a map that is unknown as a whole.
+    let is_ignored = attributes.block.is_some_and(|block| block.ignores(&last.edit.path));
+    in_source.iter_mut().for_each(|found| found.is_mended &= is_ignored);
+    if !in_source.is_empty() {
+        return in_source;
+    }
+    let planned = evidence.history(id.workspace).configuration().and_then(|module| module.block(evidence.address(id)));
+    let argument =
+        planned.and_then(|block| block.arguments.get(&**attribute)).filter(|argument| argument.form == Form::Other);
+    if attributes.has_source() && trace.opaque.is_empty() {
+        // Nothing in the source can make it unknown any more.
+        let was_impure = argument.is_some_and(|argument| argument.references.is_empty() || looks_generated);
+        let is_own = attributes.setting(&last.edit.path) != Setting::Provider || last.edit.path.len() == 1;
+        return (was_impure && is_own)
+            .then(|| Found { is_mended: true, ..trail(evidence, id, &trace, attribute) })
+            .into_iter()
+            .collect();
+    }
+    let has_returned = series.occurrences.iter().any(Occurrence::follows_a_write);
+    // In a list that is set as a whole, it may be the provider that makes a field unknown.
+    let is_exact = argument.is_some_and(|argument| {
+        !argument.nested.is_empty() || !matches!(evidence.seen(id, last.last).wanted().get(attribute), Value::List(_))
+    });
+    let is_telling = match attributes.setting(&last.edit.path) {
+        Setting::Expression if is_exact => looks_generated || trace.opaque.is_empty() || has_returned,
+        Setting::Constant | Setting::Provider if !last.edit.of_elements => false,
+        _ => looks_generated && (has_returned || attributes.role(&last.edit.path) == Role::Trigger),
+    };
+    let is_mended = mending::is_now_ignored(evidence, id, &last.edit) || mending::is_unset(evidence, id, attribute);
+    is_telling.then(|| Found { is_mended, ..trail(evidence, id, &trace, attribute) }).into_iter().collect()
+}
+
+/// A value that is known when planning, and new each time.
+fn of_known(evidence: &Evidence, id: InstanceId, series: &Series, attribute: &Name) -> Vec<Found> {
+    let last = series.last();
+    let (attributes, trace) = (evidence.attributes(id, last.last), evidence.trace(id, last.last, attribute));
+    let is_new = |(a, b): &(&Occurrence, &Occurrence)| b.follows(a) && b.start == Start::Edited;
+    let in_a_row = 1 + series.pairs().rev().take_while(is_new).count();
+    let latest = &series.occurrences[series.occurrences.len() - in_a_row.min(FEWEST_NEW_VALUES)..];
+    let is_new_each_time = latest.len() == FEWEST_NEW_VALUES;
+    let mut in_source = calls(&trace, attributes.block, Some(attribute));
+    in_source.retain(|found| is_known_when_planning(found) && !found.is_mended);
+    if !in_source.is_empty() && (is_new_each_time || has_look(&last.edit.added, |look| look == Generated::Time)) {
+        in_source
+    } else if !attributes.has_source() && holds_time_of_plan(evidence, id, latest, &trace) {
+        vec![trail(evidence, id, &trace, attribute)]
+    } else if is_new_each_time && in_a_row == series.occurrences.len() {
+        from_data_source(evidence, id, latest, &trace, attribute).into_iter().collect()
+    } else {
+        Vec::new()
+    }
+}
+
+/// As `plantimestamp()` gives it. A build time passed in as a variable is a deploy.
+fn holds_time_of_plan(evidence: &Evidence, id: InstanceId, latest: &[Occurrence], trace: &Trace) -> bool {
+    let holds = |occurrence: &Occurrence, format: &str| {
+        let stamp = evidence.time(id.workspace, occurrence.last).map(|time| time.format(format).to_string());
+        let digits = |text: &str| text.chars().filter(char::is_ascii_digit).collect::<String>();
+        let has_stamp = &mut |leaf: &Value| {
+            leaf.text().zip(stamp.as_ref()).is_some_and(|(text, stamp)| digits(text).contains(stamp))
+        };
+        occurrence.edit.added.iter().any(|value| value.any_leaf(has_stamp))
+    };
+    let Some(last) = latest.last() else { return false };
+    let variables = |run: usize| evidence.history(id.workspace).runs[run].plan.as_ref().map(|plan| &plan.variables);
+    let (now, before) = (variables(last.first), last.previous.and_then(variables));
+    let moved = |name: &String| now.zip(before).is_none_or(|(now, before)| now.get(name) != before.get(name));
+    let may_be_a_variable = trace.variables.iter().any(moved)
+        || (!trace.opaque.is_empty() && now.into_iter().flat_map(|variables| variables.keys()).any(moved));
+    let to_the_minute = latest.len() == FEWEST_NEW_VALUES && latest.iter().all(|each| holds(each, "%Y%m%d%H%M"));
+    !may_be_a_variable && (holds(last, "%Y%m%d%H%M%S") || to_the_minute)
+}
+
+/// A new image or version from a data source is a deploy. A new time, UUID or token in every plan is not.
+fn from_data_source(
+    evidence: &Evidence,
+    id: InstanceId,
+    latest: &[Occurrence],
+    trace: &Trace,
+    attribute: &Name,
+) -> Option<Found> {
+    let last = latest.last()?;
+    let is_made_up = has_look(&last.edit.added, |look| look != Generated::Hash)
+        || last.edit.added.iter().any(|value| value.any_leaf(&mut Value::is_known_secret));
+    let moves = |(data, _): &(InstanceId, Vec<String>)| {
+        let read = |occurrence: &Occurrence| evidence.seen(*data, occurrence.first).live();
+        !evidence.address(*data).managed && latest.windows(2).all(|pair| !same(read(&pair[0]), read(&pair[1])))
+    };
+    let named = trace
+        .origins
+        .iter()
+        .flat_map(|origin| evidence.instances_of(id, origin).map(|data| (data, origin.via.clone())));
+    // Behind a local, only the stored dependencies say what is read.
+    let stored = evidence
+        .seen(id, last.last)
+        .prior
+        .iter()
+        .filter(|_| !trace.opaque.is_empty())
+        .flat_map(|prior| &prior.dependencies);
+    let hidden = stored.flat_map(|block| evidence.nearby(id, block, 0)).map(|data| (data, trace.opaque.clone()));
+    let (data, via) = named.chain(hidden).filter(|_| is_made_up).find(moves)?;
+    let is_mended = mending::is_now_ignored(evidence, id, &last.edit) || mending::is_unset(evidence, id, attribute);
+    Some(Found { via, is_mended, ..Found::new(Some(attribute), Origin::Data(data)) })
+}

@@ -1,0 +1,211 @@
+//! A change of one resource that comes back, while what is wanted stays the same.
+
+use super::course::{Absence, Course, DAY};
+use super::fact::{Fact, Part};
+use super::mending;
+use super::shape::{Shape, shape};
+use crate::compare::{self, Edit, same, same_set, without};
+use crate::diagnosis::attribute::Role;
+use crate::diagnosis::changes::{Evidence, Occurrence, Series, Start, Target};
+use crate::diagnosis::fleet::InstanceId;
+use crate::snapshot::{Name, Value};
+
+/// A monthly job returns within this. Different edits that lie further apart are taken to be unrelated.
+const LONGEST_RETURN: i64 = 35 * DAY;
+
+/// Where the difference first shows.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Undoer {
+    /// In what the apply itself stored.
+    OwnApply,
+    /// In the next refresh.
+    Refresh,
+    /// In the state, after the wanted value had been there.
+    OtherApply,
+}
+
+pub struct Recurrence<'a> {
+    pub series: &'a Series,
+    /// The occurrences that belong together, oldest first.
+    pub spell: Vec<&'a Occurrence>,
+    pub undoer: Undoer,
+    pub shape: Shape,
+    /// How often it was back after having gone, and how often that followed a known apply.
+    pub returns: usize,
+    pub proven_returns: usize,
+    /// How often the live value moved with no sign of an apply.
+    pub moves: usize,
+    /// The latest return is the very same edit within [`LONGEST_RETURN`], or came at once.
+    pub is_repeat: bool,
+    /// The latest plan has it.
+    pub is_current: bool,
+    /// The state after the latest apply has the wanted value, as it had not before.
+    pub has_landed: bool,
+    /// A plan has found the wanted value in place.
+    pub was_held: bool,
+    /// The live value is not the same each time, or a revision or time of writing drifts along with it.
+    pub shows_writes: bool,
+    /// The history shows somebody making this very edit.
+    pub was_edited: bool,
+    pub is_in_tags: bool,
+    /// It is a tag, a flag or a whole rule, which people and controllers set and APIs do not make up.
+    pub suits_people: bool,
+    /// The object is looked up by arguments in mixed case, which its API may store otherwise.
+    pub may_be_overlooked: bool,
+    /// The return is only the user's word, and no second plan shows it.
+    pub is_assumed: bool,
+}
+
+pub fn find<'a>(evidence: &'a Evidence) -> impl Iterator<Item = Fact<'a, Recurrence<'a>>> {
+    evidence.series().filter(|(id, _)| evidence.address(*id).managed).flat_map(move |(id, series)| {
+        let undoers = [Undoer::OwnApply, Undoer::Refresh, Undoer::OtherApply];
+        let mut spells = undoers.map(|undoer| (undoer, latest_spell(evidence, id, series, undoer)));
+        spells.sort_by_key(|(_, spell)| std::cmp::Reverse(spell.last().map(|last| last.last)));
+        spells.into_iter().filter_map(move |(undoer, spell)| observe(evidence, id, series, undoer, spell))
+    })
+}
+
+/// The latest occurrences of one kind that belong together; failing any that came back, the latest alone.
+fn latest_spell<'a>(evidence: &Evidence, id: InstanceId, series: &'a Series, undoer: Undoer) -> Vec<&'a Occurrence> {
+    let is_of_kind = |occurrence: &&Occurrence| match undoer {
+        _ if !occurrence.drivers.is_empty() => false,
+        Undoer::OwnApply => true,
+        Undoer::Refresh => occurrence.drifted,
+        Undoer::OtherApply => {
+            let is_of_a_value = series.target != Target::Whole && !occurrence.edit.is_unknown();
+            is_of_a_value && occurrence.was_overwritten()
+        }
+    };
+    let belong_together = |a: &&Occurrence, b: &&Occurrence| match undoer {
+        Undoer::OwnApply => b.follows(a) && !b.drifted && matches!(b.start, Start::AfterApply | Start::Moved),
+        _ if b.follows(a) => a.applied.is_proven() || has_moved(a, b),
+        _ => is_same_edit(a, b) || (is_soon(evidence, id, a, b) && are_alike(&a.edit, &b.edit)),
+    };
+    let own: Vec<_> = series.occurrences.iter().filter(is_of_kind).collect();
+    let mut spells = own
+        .chunk_by(belong_together)
+        .rev()
+        .filter(|spell| undoer != Undoer::OwnApply || spell.last().is_some_and(|last| !last.drifted));
+    let recurring = spells.clone().find(|spell| spell.len() > 1 || spell[0].start == Start::AfterCreation);
+    let latest = spells.next();
+    let is_new = |spell: &&[&Occurrence]| spell.len() == 1 && spell[0].follows_a_write() && undoer == Undoer::OwnApply;
+    latest.filter(is_new).or(recurring).or(latest).unwrap_or_default().to_vec()
+}
+
+/// Drift that only grows is a series of edits, of which none was undone.
+fn has_moved(a: &Occurrence, b: &Occurrence) -> bool {
+    !without(&a.edit.removed, &b.edit.removed).is_empty()
+}
+
+fn is_same_edit(a: &Occurrence, b: &Occurrence) -> bool {
+    let overlap = |a: &[Value], b: &[Value]| without(a, b).len() < a.len();
+    let (a, b) = (&a.edit, &b.edit);
+    a.same_as(b) || overlap(&a.removed, &b.removed) || (a.of_elements && overlap(&a.added, &b.added))
+}
+
+fn is_soon(evidence: &Evidence, id: InstanceId, a: &Occurrence, b: &Occurrence) -> bool {
+    evidence.seconds_between(id.workspace, a.last, b.first) <= LONGEST_RETURN
+}
+
+/// Two values in one place are alike. Two whole rules are only if most of their fields agree.
+fn are_alike(a: &Edit, b: &Edit) -> bool {
+    let is_block = |value: &Value| !value.entries().is_empty();
+    !a.removed.iter().chain(&a.added).any(is_block)
+        || a.removed.iter().any(|one| b.removed.iter().any(|other| compare::are_alike(one, other)))
+}
+
+fn observe<'a>(
+    evidence: &'a Evidence,
+    id: InstanceId,
+    series: &'a Series,
+    undoer: Undoer,
+    spell: Vec<&'a Occurrence>,
+) -> Option<Fact<'a, Recurrence<'a>>> {
+    let last = *spell.last()?;
+    let (path, seen) = (series.path(), evidence.seen(id, last.last));
+    let pairs = || spell.iter().zip(&spell[1..]);
+    let returns = pairs().filter(|(a, b)| a.applied.is_proven() || !b.follows(a)).count();
+    let is_current = series.is_current && std::ptr::eq(last, series.last());
+    let (live, wanted) = (seen.live().at(path), seen.wanted().at(path));
+    let strictly = |a: &Value, b: &Value| a == b || (same(a, b) && !same(&live, &wanted));
+    let earlier = || evidence.plans_of(id).take_while(|run| *run < last.first).map(|run| evidence.seen(id, run));
+    let was_held =
+        earlier().any(|seen| !seen.live().is_null() && (path.is_empty() || strictly(&seen.live().at(path), &wanted)));
+    let is_flag_or_rule =
+        |value: &Value| matches!(value, Value::Bool(_)) || (last.edit.of_elements && !value.entries().is_empty());
+    let is_in_tags = evidence.attributes(id, last.last).role(path) == Role::Tags;
+    let recurrence = Recurrence {
+        series,
+        undoer,
+        shape: shape(evidence, id, &series.target, last)?,
+        returns,
+        proven_returns: pairs().filter(|(a, _)| a.applied.is_proven()).count(),
+        moves: spell.len() - 1 - returns,
+        is_repeat: returns > 0
+            && pairs().next_back().is_some_and(|(a, b)| {
+                b.start == Start::AfterApply || (is_same_edit(a, b) && is_soon(evidence, id, a, b))
+            }),
+        is_current,
+        has_landed: !last.drifted
+            && !path.is_empty()
+            && seen.state.is_some()
+            && strictly(&seen.stored().at(path), &wanted),
+        was_held,
+        shows_writes: pairs().any(|(a, b)| !same_set(&a.edit.removed, &b.edit.removed))
+            || (spell.len() > 1 && spell[1..].iter().all(|each| has_writer_marks(evidence, id, each))),
+        was_edited: was_held
+            || series.occurrences.iter().any(|each| each.start == Start::Edited && each.edit.same_as(&last.edit)),
+        is_in_tags,
+        suits_people: is_in_tags || last.edit.removed.iter().chain(&last.edit.added).any(is_flag_or_rule),
+        may_be_overlooked: path.is_empty() && is_keyed_in_mixed_case(evidence, id, &spell),
+        is_assumed: evidence.history(id.workspace).runs[last.last].is_assumed,
+        spell: spell.clone(),
+    };
+    let is_over = evidence.is_gone(id) || (!is_current && is_let_be(evidence, id, path, &wanted));
+    let course = Course {
+        has_ended: is_over,
+        absence: Absence::after(evidence, id, &spell.iter().map(|each| each.last).collect::<Vec<_>>()),
+        is_mended: mending::has_mended(evidence, id, &last.edit),
+    };
+    Some(Fact::new(recurrence, Part::of(id, series, spell), course, id))
+}
+
+/// Whether something else drifts along with the change, as a version or a modification time does when someone writes.
+fn has_writer_marks(evidence: &Evidence, id: InstanceId, occurrence: &Occurrence) -> bool {
+    let moves_with_it = |other: &Series| {
+        other
+            .pairs()
+            .any(|(a, b)| b.first == occurrence.first && b.drifted && !same_set(&a.edit.removed, &b.edit.removed))
+    };
+    evidence.changes(id).series.iter().any(moves_with_it)
+        || evidence.changes(id).step_at(occurrence.first).is_some_and(|step| {
+            let is_bystander = |edit: &Edit| {
+                let wanted = step.wanted.at(&edit.path);
+                !edit.removed.is_empty()
+                    && !edit.added.is_empty()
+                    && (wanted.has_unknown() || wanted == step.live.at(&edit.path))
+            };
+            compare::diff(&step.stored, &step.live).iter().any(is_bystander)
+        })
+}
+
+/// The live value is not the one that used to be wanted, and the latest plan leaves it alone.
+fn is_let_be(evidence: &Evidence, id: InstanceId, path: &[Name], once_wanted: &Value) -> bool {
+    let latest = evidence.plans_of(id).next_back().map(|run| evidence.seen(id, run));
+    latest.is_some_and(|seen| {
+        let live = seen.live().at(path);
+        !path.is_empty() && !same(&live, once_wanted) && same(&live, &seen.wanted().at(path))
+    })
+}
+
+/// The id is made of an argument that has capitals, so nothing shows that any object was ever deleted.
+fn is_keyed_in_mixed_case(evidence: &Evidence, id: InstanceId, spell: &[&Occurrence]) -> bool {
+    spell.iter().filter_map(|each| evidence.changes(id).step_at(each.last)).all(|step| {
+        let key = step.stored.get("id").text().unwrap_or_default();
+        let is_mixed = |text: &str| text.contains(char::is_uppercase) && text.contains(char::is_lowercase);
+        step.wanted
+            .entries()
+            .iter()
+            .any(|(_, value)| value.text().is_some_and(|text| is_mixed(text) && key.contains(text)))
+    })
+}

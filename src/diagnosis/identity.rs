@@ -1,0 +1,72 @@
+//! A problem's id, which lasts as it goes from latent to bitten, as others join in and as its resource is moved.
+
+use std::collections::BTreeSet;
+
+use super::facts::{Fact, Observed, Part};
+use super::fleet::Fleet;
+use crate::snapshot::path_text;
+
+/// Enough roots to know a problem again after some have come or gone.
+const MOST_ROOTS: usize = 16;
+const FIGHT: &str = "rivals";
+
+pub struct Identity {
+    pub id: String,
+    /// The ids that it would have in a window that lacks its first root, address or attribute, and its own.
+    pub keys: BTreeSet<String>,
+    /// Ids made from the latest address and the top-level attribute alone, as release 0.1.0 gave them.
+    pub coarse: BTreeSet<String>,
+}
+
+pub fn short_hash(parts: &[&str]) -> String {
+    blake3::hash(parts.join("\n").as_bytes()).to_hex()[..10].to_owned()
+}
+
+/// `roots` are in their final order.
+pub fn identify(fleet: &Fleet, facts: &[Fact<Observed>], roots: &[Part]) -> Identity {
+    let ids = |root: &Part, topics: &[String]| -> Vec<String> {
+        let workspace = &fleet.history(root.id.workspace).name;
+        let addresses = fleet.instance(root.id).addresses();
+        addresses
+            .flat_map(|address| topics.iter().map(move |topic| short_hash(&[workspace, address.as_str(), topic])))
+            .collect()
+    };
+    let at_fault = || roots.iter().filter(|root| !root.is_victim).take(MOST_ROOTS);
+    let keys: Vec<_> = at_fault().flat_map(|root| ids(root, &topics(fleet, facts, root))).collect();
+    let latest = |root: &&Part| (&fleet.history(root.id.workspace).name, fleet.address(root.id).as_str());
+    let coarse = at_fault().min_by_key(latest).map(|root| {
+        let attributes = root.attributes.iter().map(|name| name.to_string());
+        let topics = match facts[0].observed {
+            Observed::Fight(_) => vec![FIGHT.to_owned()],
+            Observed::States(_) => Vec::new(),
+            _ => attributes.collect(),
+        };
+        ids(root, &topics)
+    });
+    Identity {
+        id: keys.first().cloned().unwrap_or_default(),
+        keys: keys.into_iter().collect(),
+        coarse: coarse.into_iter().flatten().collect(),
+    }
+}
+
+/// What tells this problem from another of the same root, the oldest first.
+fn topics(fleet: &Fleet, facts: &[Fact<Observed>], root: &Part) -> Vec<String> {
+    let topic = |fact: &Fact<Observed>| {
+        let own = fact.parts.iter().find(|part| part.id == root.id)?;
+        let mut rivals = fact.parts.iter().map(|part| &fleet.address(part.id).kind);
+        Some(match &fact.observed {
+            Observed::Fight(_) => match rivals.find(|kind| **kind != fleet.address(root.id).kind) {
+                Some(kind) => (None, format!("{FIGHT} {kind}")),
+                None => (None, FIGHT.to_owned()),
+            },
+            Observed::States(_) => (None, String::new()),
+            // Before the first apply, and in a map that is unknown as a whole, only the attribute is known.
+            Observed::Impurity(_) | Observed::Output(_) => {
+                (own.first_run(), own.attributes.first().map_or(String::new(), |name| name.to_string()))
+            }
+            _ => (own.first_run(), own.explains.first().map_or(String::new(), |series| path_text(series.path()))),
+        })
+    };
+    facts.iter().filter_map(topic).collect::<BTreeSet<_>>().into_iter().map(|(_, topic)| topic).collect()
+}

@@ -1,0 +1,243 @@
+//! The one place that decides verdict, cause, confidence and status. It sees facts, and never a snapshot.
+
+use std::collections::BTreeMap;
+use std::mem::discriminant;
+
+use foldhash::{HashMap, HashSet};
+use petgraph::unionfind::UnionFind;
+
+use super::changes::Start;
+use super::facts::fight::Foresight;
+use super::facts::impurity::Origin;
+use super::facts::{
+    Alternation, Course, DAY, Fact, Fight, Impurity, Observed, Pattern, Recurrence, RestlessOutput, Shape,
+    StatePattern, Undoer, Waiting,
+};
+use super::ruling::Cause::{self, *};
+use super::ruling::Confidence::{self, *};
+use super::ruling::Verdict::{self, *};
+use super::ruling::{Ruling, Status};
+
+/// Once may be a second edit by hand, a setting that needs two applies, or a provisioner that failed twice.
+const REPEATEDLY: usize = 2;
+/// A release, its rollback and the release again make two returns, and are ordinary.
+const FEWEST_SWITCHES: usize = 3;
+/// People who try a setting for some days and take it back are given one switch more than pipelines are.
+const PACE_OF_PIPELINES: i64 = 2 * DAY;
+/// What comes and goes has stopped once it has stayed away this many times as long as it ever did before.
+const LONG_ABSENCE: i64 = 2;
+
+/// One problem: a ruling and the facts behind it, the weightiest first.
+pub type Case<'a> = (Ruling, Vec<Fact<'a, Observed<'a>>>);
+
+fn rule(fact: &Fact<Observed>) -> Option<Ruling> {
+    match &fact.observed {
+        Observed::Fight(seen) => fight(seen, fact.course),
+        Observed::Impurity(seen) => impurity(seen, fact.course),
+        Observed::Alternation(seen) => alternation(seen, fact.course),
+        Observed::Recurrence(seen) => recurrence(seen, fact.course),
+        Observed::Output(seen) => output(seen, fact.course),
+        Observed::States(seen) => states(seen, fact.course),
+        Observed::Waiting(seen) => waiting(seen, fact.course),
+    }
+}
+
+fn ruling(verdict: Verdict, cause: Cause, confidence: Confidence, course: Course) -> Option<Ruling> {
+    let is_long_absent = course.absence.is_some_and(|absence| absence.now > LONG_ABSENCE * absence.longest.max(1));
+    let status = match () {
+        _ if course.has_ended || is_long_absent => Status::Resolved,
+        // No edit of the source gives back what was lost.
+        _ if course.is_mended && verdict != Clobbered => Status::Mended,
+        _ => Status::Active,
+    };
+    Some(Ruling { verdict, cause, other_causes: &[], confidence, status })
+}
+
+fn sure_if(is_proven: bool) -> Confidence {
+    if is_proven { Confirmed } else { Likely }
+}
+
+fn fight(seen: &Fight, course: Course) -> Option<Ruling> {
+    let cause = if seen.is_one_object { DuplicateOwner } else { SharedOwnership };
+    // Empty plans do not resolve what the latest values still foretell.
+    let lasting = Course { has_ended: false, ..course };
+    match seen.foreseen {
+        _ if seen.is_unnoticed => ruling(Clobbered, cause, sure_if(seen.is_proven), course),
+        _ if seen.takes_turns && !course.has_ended => ruling(FlipFlop, cause, sure_if(seen.is_proven), course),
+        None if seen.takes_turns => ruling(FlipFlop, cause, sure_if(seen.is_proven), course),
+        _ if seen.has_parted && seen.failed_creations > 0 => ruling(Perpetual, cause, Likely, course),
+        _ if seen.has_parted => ruling(Latent, cause, Likely, course),
+        _ if seen.failed_creations > 0 => {
+            ruling(Perpetual, cause, sure_if(seen.failed_creations >= REPEATEDLY), lasting)
+        }
+        _ if seen.has_struck && !course.has_ended => ruling(Latent, cause, Likely, course),
+        Some(Foresight::Known) => ruling(Latent, cause, Likely, lasting),
+        Some(Foresight::UnlessIgnored | Foresight::ByName) => ruling(Latent, cause, Possible, lasting),
+        None => None,
+    }
+}
+
+fn impurity(seen: &Impurity, course: Course) -> Option<Ruling> {
+    let cause = if matches!(seen.origin, Origin::Deferred(_)) { Unknown } else { ImpureValue };
+    match (&seen.origin, seen.series) {
+        _ if course.has_ended && seen.proven_returns < REPEATEDLY => None,
+        _ if seen.proven_returns > 0 => ruling(Perpetual, cause, sure_if(!seen.is_assumed), course),
+        _ if seen.has_bitten => ruling(Perpetual, cause, Likely, course),
+        // Only the source shows whether `ignore_changes` covers it.
+        (Origin::Trail(_), None) => ruling(Latent, cause, Possible, course),
+        _ => ruling(Latent, cause, Likely, course),
+    }
+}
+
+fn alternation(seen: &Alternation, course: Course) -> Option<Ruling> {
+    let is_brisk = seen.longest_rest <= PACE_OF_PIPELINES;
+    match seen.returns.len() {
+        _ if seen.is_committed => None,
+        returns if returns > FEWEST_SWITCHES => ruling(FlipFlop, AlternatingInput, Confirmed, course),
+        FEWEST_SWITCHES if is_brisk => ruling(FlipFlop, AlternatingInput, Confirmed, course),
+        _ => None,
+    }
+}
+
+fn recurrence(seen: &Recurrence, course: Course) -> Option<Ruling> {
+    let by_shape = match seen.shape {
+        Shape::Respelled(_) | Shape::Rewritten => Normalization,
+        Shape::Computed | Shape::Tainted | Shape::Triggered | Shape::Undeleted => Unknown,
+        _ => NotPersisted,
+    };
+    // Some providers store what they sent and only learn better at the next refresh, which looks like drift.
+    let (verdict, cause, other_causes): (_, _, &[Cause]) = match (seen.undoer, &seen.shape) {
+        (Undoer::OtherApply, _) => (FlipFlop, AlternatingInput, &[ExternalWriter]),
+        (_, Shape::Respelled(_) | Shape::Masked) => (Perpetual, by_shape, &[]),
+        (Undoer::OwnApply, Shape::Stuck) if seen.is_assumed => (Perpetual, by_shape, &[Normalization, ExternalWriter]),
+        (Undoer::OwnApply, Shape::Stuck | Shape::Added) => (Perpetual, by_shape, &[ExternalWriter]),
+        (Undoer::OwnApply, _) => (Perpetual, by_shape, &[]),
+        _ if seen.was_held => (RecurringDrift, ExternalWriter, &[]),
+        (_, Shape::Vanishes) if seen.may_be_overlooked => (RecurringDrift, Unknown, &[Normalization, ExternalWriter]),
+        (_, Shape::Vanishes) => (RecurringDrift, ExternalWriter, &[NotPersisted]),
+        _ if seen.shows_writes => (RecurringDrift, ExternalWriter, &[]),
+        (_, Shape::Hidden | Shape::InSister(_)) => (Perpetual, by_shape, &[]),
+        _ if seen.suits_people => (RecurringDrift, ExternalWriter, &[NotPersisted]),
+        _ => (Perpetual, by_shape, &[ExternalWriter]),
+    };
+    let (confidence, course) = match verdict {
+        Perpetual => {
+            (never_kept(seen)?, Course { has_ended: !seen.is_current || seen.has_landed, absence: None, ..course })
+        }
+        _ => (keeps_being_undone(seen)?, course),
+    };
+    Some(Ruling { other_causes, ..ruling(verdict, cause, confidence, course)? })
+}
+
+/// How sure it is that no apply makes the change stay.
+fn never_kept(seen: &Recurrence) -> Option<Confidence> {
+    let (first, is_over) = (seen.spell[0], !seen.is_current || seen.has_landed);
+    let is_respelled = matches!(seen.shape, Shape::Respelled(_));
+    let after_applies = seen.proven_returns + usize::from(first.start == Start::AfterCreation);
+    let is_the_apis_way = match &seen.shape {
+        Shape::Respelled(_) | Shape::Masked | Shape::Hidden | Shape::InSister(_) => true,
+        shape => *shape == Shape::Dropped && first.start == Start::AfterCreation,
+    };
+    let speaks_for_itself = match &seen.shape {
+        Shape::Respelled(spelling) => !spelling.is_chosen_on_purpose(seen.is_in_tags),
+        shape => *shape == Shape::Masked,
+    };
+    match () {
+        _ if is_over && after_applies < if is_respelled { 1 } else { REPEATEDLY } => None,
+        _ if seen.shape == Shape::Tainted && seen.proven_returns < REPEATEDLY => None,
+        _ if seen.proven_returns > 0 => Some(sure_if(!seen.is_assumed)),
+        // Drift straight after a write may be somebody's edit, unless it is what APIs do.
+        _ if first.follows_a_write() && (!first.drifted || is_the_apis_way) => Some(Likely),
+        _ if seen.moves >= REPEATEDLY => Some(Likely),
+        // One plan by itself may be the one that brings the edit in.
+        _ if speaks_for_itself && !seen.was_edited && seen.spell.iter().any(|each| each.plans > 1) => Some(Likely),
+        _ => None,
+    }
+}
+
+/// How sure it is that something else undoes the change again and again.
+fn keeps_being_undone(seen: &Recurrence) -> Option<Confidence> {
+    let is_recurring = seen.returns + seen.moves >= REPEATEDLY || (seen.is_repeat && seen.is_current);
+    is_recurring.then_some(sure_if(seen.proven_returns > 0 && !seen.is_assumed))
+}
+
+fn output(seen: &RestlessOutput, course: Course) -> Option<Ruling> {
+    let is_recurring = seen.returns >= REPEATEDLY || (seen.reads.is_none() && seen.returns > 0);
+    match (seen.reads, is_recurring && seen.is_alone) {
+        (None, true) => ruling(Perpetual, ImpureValue, sure_if(seen.proven_returns > 0), course),
+        (Some(_), true) => ruling(RecurringDrift, ExternalWriter, sure_if(seen.proven_returns > 0), course),
+        _ if seen.proven_returns == 0 => None,
+        (None, false) => ruling(Pending, ImpureValue, Likely, course),
+        (Some(_), false) => ruling(Drift, ExternalWriter, Likely, course),
+    }
+}
+
+fn states(seen: &StatePattern, course: Course) -> Option<Ruling> {
+    match seen.pattern {
+        _ if seen.times < REPEATEDLY => None,
+        Pattern::Returns => ruling(FlipFlop, Unknown, Possible, course),
+        Pattern::Renews => ruling(Perpetual, Unknown, Possible, course),
+    }
+}
+
+/// What is back after an apply is always listed, even where it is no alarm.
+fn waiting(seen: &Waiting, course: Course) -> Option<Ruling> {
+    let last = seen.series.last();
+    match () {
+        _ if course.has_ended && !seen.came_back => None,
+        _ if last.drifted && !last.is_saved => ruling(Drift, ExternalWriter, Likely, course),
+        _ if last.plans > 1 || last.start == Start::Moved || seen.came_back => ruling(Pending, Unknown, Likely, course),
+        _ => None,
+    }
+}
+
+/// Rules on each fact, drops those that an earlier one explains, and joins those that are one problem.
+pub fn decide<'a>(facts: Vec<Fact<'a, Observed<'a>>>) -> Vec<Case<'a>> {
+    // For each series, the kind of fact that explains it and up to which run.
+    let mut explained: HashMap<_, (_, Option<usize>)> = HashMap::default();
+    let mut ruled = Vec::new();
+    for fact in facts {
+        let (kind, own) = (discriminant(&fact.observed), &fact.parts[0]);
+        let may_share = matches!(fact.observed, Observed::Fight(_) | Observed::Impurity(_));
+        let claim = own.explains.first().and_then(|series| explained.get(&std::ptr::from_ref(*series)));
+        let is_explained = claim.is_some_and(|(by, until)| own.last_run() <= *until && !(may_share && *by == kind));
+        let Some(ruling) = rule(&fact).filter(|_| !is_explained) else { continue };
+        for part in &fact.parts {
+            let until = if ruling.status == Status::Resolved { part.last_run() } else { Some(usize::MAX) };
+            for series in &part.explains {
+                let claim = explained.entry(std::ptr::from_ref(*series)).or_insert((kind, until));
+                claim.1 = claim.1.max(until);
+            }
+        }
+        ruled.push((ruling, fact));
+    }
+    // Beside an open alarm, lesser news of the same instance only distracts.
+    let is_weighty = |(ruling, fact): &(Ruling, Fact<Observed>)| {
+        ruling.is_open_alarm() && !matches!(fact.observed, Observed::States(_) | Observed::Output(_))
+    };
+    let alarmed: HashSet<_> =
+        ruled.iter().filter(|each| is_weighty(each)).flat_map(|(_, fact)| &fact.parts).map(|part| part.id).collect();
+    ruled.retain(|each| is_weighty(each) || !alarmed.contains(&each.1.parts[0].id));
+    join(ruled)
+}
+
+fn join<'a>(ruled: Vec<(Ruling, Fact<'a, Observed<'a>>)>) -> Vec<Case<'a>> {
+    let (mut sets, mut first_with) = (UnionFind::new(ruled.len()), HashMap::default());
+    for (at, (ruling, fact)) in ruled.iter().enumerate() {
+        // Attributes that fail in different ways are different problems; a fight is one, however far each pair has got.
+        let way = matches!(fact.observed, Observed::Recurrence(_)).then_some(ruling.verdict);
+        for tie in &fact.ties {
+            sets.union(at, *first_with.entry((*tie, ruling.status, way)).or_insert(at));
+        }
+    }
+    let mut groups: BTreeMap<usize, Vec<_>> = BTreeMap::new();
+    let mut first_of = HashMap::default();
+    for (at, each) in ruled.into_iter().enumerate() {
+        groups.entry(*first_of.entry(sets.find_mut(at)).or_insert(at)).or_default().push(each);
+    }
+    let case = |mut group: Vec<(Ruling, Fact<'a, Observed<'a>>)>| {
+        group.sort_by_key(|(ruling, _)| (ruling.verdict, ruling.confidence, ruling.cause));
+        (group[0].0, group.into_iter().map(|(_, fact)| fact).collect())
+    };
+    groups.into_values().map(case).collect()
+}

@@ -1,0 +1,188 @@
+//! A problem as it is reported. These types are also the JSON report, so their fields are a promise.
+
+use chrono::{DateTime, Utc};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::diagnosis::ruling::vocabulary;
+use crate::snapshot::Provenance;
+
+pub use crate::diagnosis::ruling::{Cause, Confidence, Status, Verdict};
+
+vocabulary! {
+    /// What a run planned for an instance, or what its state shows.
+    Mark {
+        Create = "create",
+        Update = "update",
+        Replace = "replace",
+        Delete = "delete",
+        Read = "read",
+        Unchanged = "unchanged",
+        Absent = "absent",
+    }
+}
+
+vocabulary! {
+    Novelty {
+        New = "new",
+        Ongoing = "ongoing",
+        Resolved = "resolved",
+    }
+}
+
+/// One root cause with all that it disturbs.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Finding {
+    /// The same from run to run: as `latent` becomes `flip-flop`, as other attributes join in, and after a `moved` block.
+    pub id: String,
+    /// The ids that earlier releases gave it, which baselines, ignores and commands take too.
+    pub also_known_as: Vec<String>,
+    /// The ids that it would have in another window of the history, and its own.
+    #[serde(skip)]
+    pub keys: Vec<String>,
+    /// The same for findings that are one problem to a person, such as those of one line that workspaces share.
+    pub group: String,
+    pub verdict: Verdict,
+    pub cause: Cause,
+    /// Causes that fit the evidence too.
+    pub other_causes: Vec<OtherCause>,
+    pub confidence: Confidence,
+    pub status: Status,
+    pub title: String,
+    /// The instances that cause the finding.
+    pub roots: Vec<Subject>,
+    /// Managed instances that change only as a consequence.
+    pub affected: Vec<Subject>,
+    pub locations: Vec<Location>,
+    /// One for each workspace involved.
+    pub timelines: Vec<Timeline>,
+    pub values: Vec<ValueChange>,
+    /// The edges from cause to effect.
+    pub chain: Vec<ChainLink>,
+    pub evidence: Vec<String>,
+    /// How things stand after the latest run.
+    pub now: Option<String>,
+    pub why: String,
+    pub fix: Fix,
+    /// What would settle a doubt.
+    pub next_step: Option<NextStep>,
+    /// It looks like something done on purpose, such as an always-run trigger.
+    pub deliberate: bool,
+    /// The catalogue entry that describes it.
+    pub catalog_entry: Option<String>,
+    pub first_seen: Option<DateTime<Utc>>,
+    pub last_seen: Option<DateTime<Utc>>,
+    /// The commit and job of the first and of the latest run that show it, where a store has kept them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub first_recorded: Option<Provenance>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_recorded: Option<Provenance>,
+    /// How it stands against the baseline, if one was compared.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub baseline: Option<Novelty>,
+}
+
+impl Finding {
+    /// Whether this is the start of its id, or of one that an earlier release gave it.
+    pub fn is_called(&self, start: &str) -> bool {
+        [&self.id].into_iter().chain(&self.also_known_as).any(|id| id.starts_with(start))
+    }
+
+    /// An active alarm that is at least `likely`: what fails a job by default.
+    pub fn needs_action(&self) -> bool {
+        self.verdict.is_alarm() && self.status == Status::Active && self.confidence != Confidence::Possible
+    }
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Subject {
+    pub workspace: String,
+    pub address: String,
+    /// Top-level attributes; none where the whole object is meant.
+    pub attributes: Vec<String>,
+    /// The latest changes that the finding is about, for a patch.
+    #[serde(skip)]
+    pub edits: Vec<crate::compare::Edit>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+pub struct Location {
+    pub workspace: String,
+    /// Relative to the configuration directory.
+    pub file: String,
+    pub line: usize,
+    /// That line, with anything that may be a secret left out.
+    pub snippet: String,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Timeline {
+    pub workspace: String,
+    /// At most the 30 runs around the latest occurrence.
+    pub runs: Vec<RunLabel>,
+    /// At most 20 instances, roots first.
+    pub rows: Vec<TimelineRow>,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct RunLabel {
+    /// From 1.
+    pub number: usize,
+    pub time: Option<DateTime<Utc>>,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct TimelineRow {
+    pub address: String,
+    /// The part that the instance plays.
+    pub note: Option<String>,
+    /// One for each run.
+    pub cells: Vec<TimelineCell>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, JsonSchema)]
+pub struct TimelineCell {
+    pub mark: Mark,
+    /// The change is known to have been applied.
+    pub applied: bool,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct ValueChange {
+    pub address: String,
+    pub attribute: String,
+    /// From live to wanted. Each line starts with `- `, `+ ` or two spaces.
+    pub diff: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+pub struct ChainLink {
+    pub workspace: String,
+    /// An instance, or a function call such as `timestamp()`.
+    pub from: String,
+    pub to: String,
+    /// The locals, variables, outputs or meta-argument in between.
+    pub via: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
+pub struct Fix {
+    pub summary: String,
+    /// Configuration to write.
+    pub hcl: Option<String>,
+    /// What could be lost by following the advice.
+    pub warning: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct NextStep {
+    pub doubt: String,
+    pub command: String,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct OtherCause {
+    pub cause: Cause,
+    /// What would tell it from the first.
+    pub tell: String,
+}
