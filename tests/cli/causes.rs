@@ -20,8 +20,9 @@ fn two_spellings_of_one_value_are_normalization_without_any_apply() {
         ("UTF8", "utf8"),
         ("example.com.", "example.com"),
         (r#"{"a":1,"b":2}"#, r#"{ "b": 2, "a": 1 }"#),
-        ("1h0m0s", "60m"),
     ];
+    // Somebody may well rewrite a unit, and not have applied that yet.
+    assert!(repeated("1h0m0s", "60m").analyze("").alarms().is_empty());
     for (live, wanted) in pairs {
         assert_eq!(
             repeated(live, wanted).analyze("").summary(),

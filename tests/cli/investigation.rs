@@ -32,10 +32,10 @@ fn a_mistyped_address_gets_suggestions() {
 fn a_single_plan_gives_the_probable_cause() {
     let folder =
         Folder::of([Plan::new().update("acme_db.a", json!({"encoding": "UTF8"}), json!({"encoding": "utf8"}))]);
-    assert!(folder.run("explain acme_db.a plans").out.contains("the probable cause is normalization"));
+    assert!(folder.run("explain acme_db.a plans").out.contains("if it is back after an apply, this is why"));
     assert_eq!(
         folder.run("explain acme_db.a plans --applied --format json").summary(),
-        ["perpetual normalization confirmed active acme_db.a"]
+        ["perpetual normalization likely active acme_db.a"]
     );
 }
 

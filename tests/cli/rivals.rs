@@ -38,13 +38,13 @@ fn the_same_content_on_another_object_is_no_rival() {
 }
 
 #[test]
-fn one_quiet_plan_does_not_resolve_a_fight_and_two_do() {
+fn a_quiet_plan_resolves_a_fight_as_one_side_would_be_in_it() {
     let quiet =
         Plan::new().keep("acme_team.t", team("core", &["sam", "robin"])).keep("acme_member.m", membership("core"));
     let status = |quiet_plans: usize| {
         Folder::of(take_turns("core").into_iter().chain(vec![quiet.clone(); quiet_plans])).analyze("").findings()[0]["status"].clone()
     };
-    assert_eq!((status(1), status(2)), (json!("active"), json!("resolved")));
+    assert_eq!((status(0), status(1)), (json!("active"), json!("resolved")));
 }
 
 #[test]

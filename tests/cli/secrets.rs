@@ -117,8 +117,8 @@ fn plan(day: usize) -> Json {
     // One resource for each secret, so that no report leaves a copy out for want of room.
     let secrets = PLACES.iter().map(|place| canary(place)).chain([awkward()]);
     for (at, secret) in secrets.enumerate() {
-        let wanted = json!({"id": format!("{at}/{secret}"), "copies": copies(&secret), "note": "in-the-clear"});
-        plan = plan.revert(&format!("t.copy{at}"), json!({"id": wanted["id"], "note": "changed"}), wanted);
+        let wanted = json!({"id": format!("{at}/{secret}"), "copies": copies(&secret), "about": "in-the-clear"});
+        plan = plan.revert(&format!("t.copy{at}"), json!({"id": wanted["id"], "about": "changed"}), wanted);
     }
     for name in ["literal", "joined", "heredoc", "commented", "pair", "block"] {
         plan = plan.update(

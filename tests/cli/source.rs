@@ -20,7 +20,7 @@ fn place(ran: &Ran) -> String {
 const STAMPED: &str = "resource \"acme_thing\" \"a\" {\n  tags = { Built = timestamp() } # note\n}\n";
 
 #[test]
-fn an_impure_call_is_found_in_local_and_installed_modules() {
+fn an_impure_call_is_found_in_a_local_module_and_a_downloaded_one_is_named_by_its_call() {
     let call = |source: &str| format!("module \"m\" {{\n  source = \"{source}\"\n}}\n");
     let local = analyze("module.m.acme_thing.a", &[("main.tf", &call("./m")), ("m/main.tf", STAMPED)]);
     assert_eq!(place(&local), "m/main.tf:2 tags = { Built = timestamp() }");
@@ -30,7 +30,7 @@ fn an_impure_call_is_found_in_local_and_installed_modules() {
         (".terraform/modules/modules.json", manifest),
         (".terraform/modules/m/main.tf", STAMPED),
     ];
-    assert!(place(&analyze("module.m.acme_thing.a", &files)).starts_with(".terraform/modules/m/main.tf:2"));
+    assert!(place(&analyze("module.m.acme_thing.a", &files)).starts_with("main.tf:1 module"));
 }
 
 #[test]
