@@ -34,8 +34,9 @@ impl Explain {
                 "run 2 is this one plan again, on your word that it is back, so the cause is only the probable one";
             loaded.warnings.push(note.to_owned());
         }
-        output::complain(&loaded.errors, &loaded.warnings);
         let mut findings = loaded.findings();
+        context.recall(&mut findings, &mut loaded.errors)?;
+        output::complain(&loaded.errors, &loaded.warnings_beside(&findings));
         let resources = words::explain(&loaded.evidence(), &findings, &self.target).map_err(|similar| {
             let hint = match similar.is_empty() {
                 true => "`tfflap analyze` lists the findings".to_owned(),
@@ -45,7 +46,6 @@ impl Explain {
         })?;
         findings.retain(|finding| resources.iter().any(|resource| resource.findings.contains(&finding.id)));
         context.illustrate(&mut findings, &loaded);
-        context.note_repairs(&mut findings, &mut loaded.errors)?;
         output::print(&match self.format {
             TextOrJson::Text => explanation::render(&resources, &findings, loaded.workspaces.len() > 1),
             TextOrJson::Json => {

@@ -29,7 +29,7 @@ pub struct Gate {
     /// For the scheduled job only: make today's findings the baseline, and tell TFFLAP_WEBHOOK_URL what has changed
     #[arg(long)]
     advance_baseline: bool,
-    /// For the first day: make today's findings the baseline, with none counted as new and no message
+    /// For the first day: make today's findings and planned changes the baseline, with none counted as new and no message
     #[arg(long)]
     accept: bool,
 }
@@ -96,7 +96,7 @@ impl Gate {
                 .is_some_and(|(since, patience)| (Utc::now() - since).to_std().is_ok_and(|age| age >= patience))
         };
         let fails = |finding: &Finding| match finding.verdict {
-            Verdict::Pending => has_waited(finding),
+            Verdict::Pending => finding.status == Status::Active && has_waited(finding),
             Verdict::Drift => fail_on == FailOn::Drift && finding.status == Status::Active,
             _ => finding.needs_action() && (fail_on != FailOn::New || finding.baseline != Some(Novelty::Ongoing)),
         };
@@ -109,7 +109,7 @@ impl Gate {
         destinations.write(&report)?;
         if let Some(baseline) = baseline.filter(|_| self.advance_baseline || self.accept) {
             let sent = if self.accept { Ok(()) } else { webhook::announce(&baseline.news(&report), &report) };
-            baseline.advance(context.store()?, &report, sent.is_ok())?;
+            baseline.advance(context.store()?, &report, self.accept, sent.is_ok())?;
             if let Err(error) = sent {
                 output::complain(&[error], &[]);
                 return Ok(Exit::Error);

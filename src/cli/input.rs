@@ -7,7 +7,7 @@ use chrono::{DateTime, NaiveDate, NaiveTime, Utc};
 use crate::catalog::Catalog;
 use crate::job::ignore::{self, matches};
 use crate::job::window::Window;
-use crate::job::{Analysis, Gathered, Inputs, Neighbours, coverage, repairs};
+use crate::job::{Analysis, Gathered, Inputs, Neighbours, baseline, coverage, repairs};
 use crate::project::Project;
 use crate::read::{self, DEFAULT_WORKSPACE};
 use crate::report::Report;
@@ -124,7 +124,7 @@ impl Context {
 
     pub fn report(&self, analysis: &Analysis) -> Result<Report, String> {
         let mut report = analysis.report();
-        self.note_repairs(&mut report.findings, &mut report.errors)?;
+        self.recall(&mut report.findings, &mut report.errors)?;
         self.illustrate(&mut report.findings, analysis);
         for workspace in &mut report.workspaces {
             workspace.config_dir =
@@ -138,8 +138,11 @@ impl Context {
         ignore::apply(&self.project.settings.ignores, report, Utc::now().date_naive(), is_whole);
     }
 
-    pub fn note_repairs(&self, findings: &mut [Finding], errors: &mut Vec<String>) -> Result<(), String> {
-        self.store.iter().try_for_each(|store| repairs::apply(store, findings, errors))
+    /// Adds what the store knows of the findings: the ids that they go by, and which have been repaired.
+    pub fn recall(&self, findings: &mut [Finding], errors: &mut Vec<String>) -> Result<(), String> {
+        let Some(store) = &self.store else { return Ok(()) };
+        baseline::recognise(store, findings)?;
+        repairs::apply(store, findings, errors)
     }
 }
 

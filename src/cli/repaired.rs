@@ -1,8 +1,8 @@
 use super::input::Context;
 use super::{Exit, Outcome, output};
-use crate::job::repairs;
+use crate::job::{baseline, repairs};
 use crate::project::ci;
-use crate::report::finding::Verdict;
+use crate::report::finding::{Finding, Verdict};
 use crate::store::Access;
 
 /// Mark a clobbered finding as repaired. It returns if it happens again
@@ -23,8 +23,9 @@ impl Repaired {
     pub(super) fn run(self) -> Outcome {
         let context = Context::open(self.store.as_deref(), Some(Access::Read), &[])?;
         let mut findings = context.gather(&context.listings(&[])?)?.prepare(&context.catalog).findings();
-        findings.retain(|finding| finding.id.starts_with(&self.id));
-        match &findings[..] {
+        baseline::recognise(context.store()?, &mut findings)?;
+        let findings = Finding::called(&findings, &self.id);
+        match findings[..] {
             [finding] if finding.verdict == Verdict::Clobbered => {
                 repairs::mark(context.store()?, finding, ci::provenance(&context.project.root))?;
                 output::print(&format!(

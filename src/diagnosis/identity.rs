@@ -22,14 +22,17 @@ pub fn short_hash(parts: &[&str]) -> String {
     blake3::hash(parts.join("\n").as_bytes()).to_hex()[..10].to_owned()
 }
 
+/// `topic` is what tells one problem of an instance from another, such as the path that changes.
+pub fn key(workspace: &str, address: &str, topic: &str) -> String {
+    short_hash(&[workspace, address, topic])
+}
+
 /// `roots` are in their final order.
 pub fn identify(fleet: &Fleet, facts: &[Fact<Observed>], roots: &[Part]) -> Identity {
     let ids = |root: &Part, topics: &[String]| -> Vec<String> {
         let workspace = &fleet.history(root.id.workspace).name;
         let addresses = fleet.instance(root.id).addresses();
-        addresses
-            .flat_map(|address| topics.iter().map(move |topic| short_hash(&[workspace, address.as_str(), topic])))
-            .collect()
+        addresses.flat_map(|address| topics.iter().map(move |topic| key(workspace, address.as_str(), topic))).collect()
     };
     let at_fault = || roots.iter().filter(|root| !root.is_victim).take(MOST_ROOTS);
     let keys: Vec<_> = at_fault().flat_map(|root| ids(root, &topics(fleet, facts, root))).collect();

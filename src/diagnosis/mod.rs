@@ -14,7 +14,7 @@ pub mod ruling;
 
 mod judge;
 
-mod identity;
+pub mod identity;
 
 pub mod problem;
 

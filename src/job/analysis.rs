@@ -9,7 +9,7 @@ use crate::diagnosis::fleet::Fleet;
 use crate::diagnosis::{self, Workspace};
 use crate::history;
 use crate::read::{self, KnownSecrets};
-use crate::report::finding::Finding;
+use crate::report::finding::{Finding, Status};
 use crate::report::{Report, words};
 use crate::snapshot::{DigestKey, Snapshot};
 use crate::source::Source;
@@ -124,14 +124,31 @@ impl Analysis<'_> {
 
     /// Those that involve a workspace in hand.
     pub fn findings(&self) -> Vec<Finding> {
-        let evidence = self.evidence();
-        let mut findings = words::findings(&evidence, &diagnosis::diagnose(&evidence));
+        self.findings_in(&self.evidence())
+    }
+
+    fn findings_in<'e>(&self, evidence: &'e Evidence<'e>) -> Vec<Finding> {
+        let mut findings = words::findings(evidence, &diagnosis::diagnose(evidence));
         findings.retain(|finding| workspaces_of(finding).any(|name| !self.neighbours.contains(name)));
         findings
     }
 
+    /// A source that mends a finding is ahead of the latest plan, as it should be, so that gets no warning.
+    pub fn warnings_beside(&self, findings: &[Finding]) -> Vec<String> {
+        let mended = findings.iter().filter(|finding| finding.status == Status::Mended);
+        let names: BTreeSet<_> = mended.flat_map(workspaces_of).collect();
+        let ahead = self.workspaces.iter().filter(|workspace| names.contains(&*workspace.history.name));
+        let sources = ahead.flat_map(|workspace| &workspace.source);
+        let starts: Vec<_> = sources.map(|source| format!("{}: is out of step", source.directory.display())).collect();
+        self.warnings.iter().filter(|warning| !starts.iter().any(|start| warning.starts_with(start))).cloned().collect()
+    }
+
     pub fn report(&self) -> Report {
-        let mut report = Report::new(&self.workspaces, self.findings(), self.errors.clone(), self.warnings.clone());
+        let evidence = self.evidence();
+        let findings = self.findings_in(&evidence);
+        let in_hand = (0..self.workspaces.len()).filter(|at| !self.neighbours.contains(&evidence.history(*at).name));
+        let (latest, warnings) = (words::latest(&evidence, in_hand, &findings), self.warnings_beside(&findings));
+        let mut report = Report { latest, ..Report::new(&self.workspaces, findings, self.errors.clone(), warnings) };
         let involved: BTreeSet<_> = report.findings.iter().flat_map(workspaces_of).collect();
         report.workspaces.retain_mut(|workspace| {
             workspace.neighbour = self.neighbours.contains(&workspace.name);

@@ -4,19 +4,26 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use super::accepted::{Accepted, changes_of};
+use super::known::{Index, Known, keep_ids};
 use crate::report::Report;
-use crate::report::finding::{Finding, Novelty};
-use crate::report::standing::{Alarm, Comparison};
+use crate::report::finding::{Finding, Novelty, Status};
+use crate::report::standing::{Alarm, Comparison, Counts, by_problem};
 use crate::store::Store;
 
 const FOLDER: &str = "baselines";
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 struct Note {
-    known: Vec<Alarm>,
+    known: Vec<Known>,
     /// What the webhook has been told. It lags behind `known` while messages fail.
-    announced: Vec<Alarm>,
+    announced: Vec<Known>,
     announced_unplanned: bool,
+    #[serde(default)]
+    accepted: Vec<Accepted>,
+    /// Kept only so that the ids by which they are ignored last.
+    #[serde(default)]
+    ignored: Vec<Known>,
 }
 
 pub struct Baseline {
@@ -34,6 +41,17 @@ pub struct News {
     pub unplanned: Vec<String>,
 }
 
+/// Gives the findings the ids that the store's baselines know them by.
+pub fn recognise(store: &Store, findings: &mut [Finding]) -> Result<(), String> {
+    if !findings.is_empty() {
+        // A damaged note is reported where its baseline is compared.
+        let notes = store.notes::<Note>(&[FOLDER], &mut Vec::new())?;
+        let known = notes.iter().flat_map(|(_, note)| [&note.known, &note.announced, &note.ignored]).flatten();
+        keep_ids(&known.collect::<Vec<_>>(), findings);
+    }
+    Ok(())
+}
+
 impl Baseline {
     /// To be called once the runs have been loaded.
     pub fn load(store: &Store, name: &str, errors: &mut Vec<String>) -> Result<Self, String> {
@@ -47,63 +65,85 @@ impl Baseline {
 
     /// With `accept`, nothing counts as new.
     pub fn compare(&self, report: &mut Report, accept: bool) {
-        let known: Vec<&Alarm> = self.notes.values().flat_map(|note| &note.known).collect();
-        let ids: BTreeSet<&str> = known.iter().map(|alarm| &*alarm.id).collect();
         let view = View::of(report, &self.damaged);
-        let resolved: Vec<Alarm> = known.iter().copied().filter(|alarm| view.has_resolved(alarm)).cloned().collect();
-        for finding in &mut report.findings {
+        let (new, resolved) = self.differences(&view, |note| &note.known);
+        let new: BTreeSet<&str> = new.iter().filter(|_| !accept).map(|alarm| &*alarm.id).collect();
+        let over: BTreeSet<usize> = resolved.iter().flat_map(|known| view.index.same_as(known)).collect();
+        for (at, finding) in report.findings.iter_mut().enumerate() {
             finding.baseline = match finding.needs_action() {
-                true => Some(if accept || ids.contains(&*finding.id) { Novelty::Ongoing } else { Novelty::New }),
-                false => resolved.iter().any(|alarm| alarm.id == finding.id).then_some(Novelty::Resolved),
+                true => Some(if new.contains(&*finding.id) { Novelty::New } else { Novelty::Ongoing }),
+                false => over.contains(&at).then_some(Novelty::Resolved),
             };
         }
         report.findings.sort_by_key(|finding| finding.baseline != Some(Novelty::New));
-        let count = |novelty| report.findings.iter().filter(|finding| finding.baseline == Some(novelty)).count();
+        let that_are = |novelty| report.findings.iter().filter(move |finding| finding.baseline == Some(novelty));
+        let groups = |novelty| that_are(novelty).map(|finding| &finding.group).collect::<BTreeSet<_>>();
+        let resolved: Vec<Alarm> = resolved.into_iter().map(|known| known.alarm.clone()).collect();
         report.baseline = Some(Comparison {
             name: self.name.clone(),
-            new: count(Novelty::New),
-            ongoing: count(Novelty::Ongoing),
+            new: that_are(Novelty::New).count(),
+            ongoing: that_are(Novelty::Ongoing).count(),
+            problems: Counts {
+                new: groups(Novelty::New).len(),
+                ongoing: groups(Novelty::Ongoing).difference(&groups(Novelty::New)).count(),
+                resolved: by_problem(&resolved).len(),
+            },
             resolved,
         });
     }
 
     pub fn news(&self, report: &Report) -> News {
         let view = View::of(report, &self.damaged);
-        let announced: BTreeMap<&str, &Alarm> =
-            self.notes.values().flat_map(|note| &note.announced).map(|alarm| (&*alarm.id, alarm)).collect();
+        let (new, resolved) = self.differences(&view, |note| &note.announced);
         News {
-            new: view.alarms.iter().filter(|alarm| !announced.contains_key(&*alarm.id)).cloned().collect(),
-            resolved: announced.values().copied().filter(|alarm| view.has_resolved(alarm)).cloned().collect(),
+            new,
+            resolved: resolved.into_iter().map(|known| known.alarm.clone()).collect(),
             unplanned: view
                 .unplanned
                 .iter()
-                .filter(|name| !self.notes.get(*name).is_some_and(|note| note.announced_unplanned))
-                .cloned()
+                .filter(|name| !self.notes.get(**name).is_some_and(|note| note.announced_unplanned))
+                .map(|name| (*name).to_owned())
                 .collect(),
         }
     }
 
-    pub fn advance(&self, store: &Store, report: &Report, was_announced: bool) -> Result<(), String> {
+    /// The alarms that one list of the notes lacks, and those of the list that are over.
+    fn differences(&self, view: &View, list: fn(&Note) -> &Vec<Known>) -> (Vec<Alarm>, Vec<&Known>) {
+        let listed = || self.notes.values().flat_map(list);
+        let familiar: BTreeSet<usize> = listed().flat_map(|known| view.index.same_as(known)).collect();
+        let new = view.alarms().filter(|(at, alarm)| !familiar.contains(at) && !self.has_accepted(alarm));
+        let mut said = BTreeSet::new();
+        let resolved = listed().filter(|known| view.has_resolved(known) && said.insert(&known.alarm.id));
+        (new.map(|(_, alarm)| Alarm::of(alarm)).collect(), resolved.collect())
+    }
+
+    fn has_accepted(&self, alarm: &Finding) -> bool {
+        let changes = changes_of(alarm);
+        let workspaces: BTreeSet<_> = alarm.roots.iter().map(|root| &root.workspace).collect();
+        let notes = workspaces.into_iter().filter_map(|workspace| self.notes.get(workspace));
+        notes.flat_map(|note| &note.accepted).any(|accepted| accepted.covers(alarm, &changes))
+    }
+
+    /// With `accept`, what is no alarm yet is noted too.
+    pub fn advance(&self, store: &Store, report: &Report, accept: bool, was_announced: bool) -> Result<(), String> {
         let view = View::of(report, &self.damaged);
-        for workspace in view.workspaces.union(&view.unplanned) {
+        for &workspace in view.workspaces.union(&view.unplanned) {
             let old = self.notes.get(workspace);
-            let updated = |alarms: Option<&Vec<Alarm>>| -> Vec<Alarm> {
-                let out_of_view = alarms
-                    .into_iter()
-                    .flatten()
-                    .filter(|alarm| !view.active.contains(&alarm.id) && !view.has_resolved(alarm));
-                view.alarms
-                    .iter()
-                    .filter(|alarm| alarm.workspaces[0] == *workspace)
-                    .chain(out_of_view)
-                    .cloned()
-                    .collect()
-            };
-            let mut note = Note { known: updated(old.map(|note| &note.known)), ..old.cloned().unwrap_or_default() };
+            let mut note = old.cloned().unwrap_or_default();
+            let is_in_hand = !view.neighbours.contains(workspace);
+            note.known = view.updated(workspace, &note.known);
             if was_announced {
-                note.announced = updated(Some(&note.announced));
-                if !view.neighbours.contains(workspace) {
+                note.announced = view.updated(workspace, &note.announced);
+                if is_in_hand {
                     note.announced_unplanned = view.unplanned.contains(workspace);
+                }
+            }
+            if is_in_hand && view.is_whole(workspace) {
+                let ignored = report.ignored.iter().map(|ignored| &ignored.finding);
+                note.ignored = ignored.filter(|finding| is_kept_in(workspace, finding)).map(Known::of).collect();
+                // Until `announced` has an accepted alarm, only this list keeps it from being news.
+                if was_announced {
+                    note.accepted = view.still_accepted(workspace, &note.accepted, accept);
                 }
             }
             if Some(&note) != old {
@@ -114,43 +154,100 @@ impl Baseline {
     }
 }
 
-/// What one report can speak for.
-struct View {
-    alarms: Vec<Alarm>,
-    active: BTreeSet<String>,
-    ignored: BTreeSet<String>,
-    workspaces: BTreeSet<String>,
-    unplanned: BTreeSet<String>,
-    /// Of the workspaces, those whose own findings the report leaves out.
-    neighbours: BTreeSet<String>,
-    damaged: BTreeSet<String>,
+fn is_kept_in(workspace: &str, finding: &Finding) -> bool {
+    finding.roots.first().is_some_and(|root| root.workspace == workspace)
 }
 
-impl View {
-    fn of(report: &Report, damaged: &BTreeSet<String>) -> Self {
-        let alarm = |finding: &Finding| {
-            let mut workspaces: Vec<_> = finding.roots.iter().map(|root| root.workspace.clone()).collect();
-            workspaces.dedup();
-            Alarm { id: finding.id.clone(), verdict: finding.verdict, title: finding.title.clone(), workspaces }
-        };
-        let alarms: Vec<_> = report.findings.iter().filter(|finding| finding.needs_action()).map(alarm).collect();
+/// What one report can speak for.
+struct View<'a> {
+    report: &'a Report,
+    /// Those of the report, and then the ignored ones.
+    findings: Vec<&'a Finding>,
+    index: Index<'a>,
+    workspaces: BTreeSet<&'a str>,
+    unplanned: BTreeSet<&'a str>,
+    /// Of the workspaces, those whose own findings the report leaves out.
+    neighbours: BTreeSet<&'a str>,
+    damaged: &'a BTreeSet<String>,
+}
+
+impl<'a> View<'a> {
+    fn of(report: &'a Report, damaged: &'a BTreeSet<String>) -> Self {
+        let findings: Vec<_> = report.findings.iter().chain(report.ignored.iter().map(|each| &each.finding)).collect();
         let unplanned = report.coverage.iter().flat_map(|coverage| coverage.failed.iter().chain(&coverage.stale));
         Self {
-            active: alarms.iter().map(|alarm| alarm.id.clone()).collect(),
-            alarms,
-            ignored: report.ignored.iter().map(|ignored| ignored.id.clone()).collect(),
-            workspaces: report.workspaces.iter().map(|workspace| workspace.name.clone()).collect(),
-            neighbours: report.workspaces.iter().filter(|each| each.neighbour).map(|each| each.name.clone()).collect(),
-            unplanned: unplanned.map(|each| each.workspace.clone()).collect(),
-            damaged: damaged.clone(),
+            report,
+            index: Index::new(findings.iter().copied()),
+            findings,
+            workspaces: report.workspaces.iter().map(|workspace| &*workspace.name).collect(),
+            neighbours: report.workspaces.iter().filter(|each| each.neighbour).map(|each| &*each.name).collect(),
+            unplanned: unplanned.map(|each| &*each.workspace).collect(),
+            damaged,
         }
     }
 
-    /// An alarm that is ignored, or that involves a workspace out of view or damaged, is not known to be over.
-    fn has_resolved(&self, alarm: &Alarm) -> bool {
-        !self.active.contains(&alarm.id)
-            && !self.ignored.contains(&alarm.id)
-            && alarm.workspaces.iter().all(|name| self.workspaces.contains(name) && !self.damaged.contains(name))
-            && alarm.workspaces.iter().any(|name| !self.neighbours.contains(name))
+    fn alarms(&self) -> impl Iterator<Item = (usize, &'a Finding)> + use<'a> {
+        self.report.findings.iter().enumerate().filter(|(_, finding)| finding.needs_action())
+    }
+
+    fn is_whole(&self, workspace: &str) -> bool {
+        self.workspaces.contains(workspace) && !self.damaged.contains(workspace)
+    }
+
+    fn is_ignored(&self, at: usize) -> bool {
+        at >= self.report.findings.len()
+    }
+
+    /// The findings that carry a known alarm on, even if mended, ignored, or with too little left in view for an alarm.
+    fn heirs(&self, known: &Known) -> Vec<usize> {
+        let is_open = |at: &usize| self.is_ignored(*at) || self.findings[*at].status != Status::Resolved;
+        self.index.same_as(known).into_iter().filter(is_open).collect()
+    }
+
+    /// An alarm that involves a workspace out of view or damaged is not known to be over.
+    fn has_resolved(&self, known: &Known) -> bool {
+        let workspaces = &known.alarm.workspaces;
+        self.heirs(known).is_empty()
+            && workspaces.iter().all(|name| self.is_whole(name))
+            && workspaces.iter().any(|name| !self.neighbours.contains(&**name))
+    }
+
+    /// Today's alarms, and the earlier ones that are not known to be over.
+    fn updated(&self, workspace: &str, earlier: &[Known]) -> Vec<Known> {
+        let own = self.alarms().filter(|(_, alarm)| is_kept_in(workspace, alarm));
+        let mut kept: Vec<Known> = own.map(|(_, alarm)| Known::of(alarm)).collect();
+        for known in earlier.iter().filter(|known| !self.has_resolved(known)) {
+            let heirs = self.heirs(known);
+            kept.extend(heirs.is_empty().then(|| known.clone()));
+            kept.extend(heirs.into_iter().filter_map(|at| match self.findings[at] {
+                heir if heir.needs_action() && !self.is_ignored(at) => None,
+                heir if heir.verdict.is_alarm() => Some(Known::of(heir)),
+                // The keys of a pending change take in every other change of its resource.
+                _ => Some(known.clone()),
+            }));
+        }
+        let mut ids = BTreeSet::new();
+        kept.retain(|known| ids.insert(known.alarm.id.clone()));
+        kept
+    }
+
+    /// What has become an alarm is known as one from now on.
+    fn still_accepted(&self, workspace: &str, earlier: &[Accepted], accept: bool) -> Vec<Accepted> {
+        let underway: Vec<_> = self.report.latest.underway.iter().filter(|each| each.workspace == workspace).collect();
+        let summary = self.report.workspaces.iter().find(|summary| summary.name == workspace);
+        let first_run = summary.and_then(|summary| summary.first_run);
+        let mut kept: Vec<_> = earlier.iter().filter_map(|accepted| accepted.follow(&underway, first_run)).collect();
+        if accept {
+            let is_lesser = |finding: &&Finding| finding.is_open_alarm() && is_kept_in(workspace, finding);
+            let changes = underway.iter().map(|change| Accepted::change(change));
+            let today = changes.chain(self.report.findings.iter().filter(is_lesser).map(Accepted::finding));
+            kept.extend(today.filter(|accepted| !kept.contains(accepted)).collect::<Vec<_>>());
+        }
+        for (_, alarm) in self.alarms().filter(|(_, alarm)| alarm.roots.iter().any(|root| root.workspace == workspace))
+        {
+            let changes = changes_of(alarm);
+            kept.retain(|accepted| !accepted.covers(alarm, &changes));
+        }
+        kept
     }
 }

@@ -1,9 +1,11 @@
 //! What makes a job that people leave switched on: history from a store, baselines, ignores and notices.
 
+mod accepted;
 mod analysis;
 pub mod baseline;
 pub mod coverage;
 pub mod ignore;
+mod known;
 mod neighbours;
 pub mod repairs;
 pub mod webhook;

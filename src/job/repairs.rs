@@ -27,12 +27,16 @@ pub fn apply(store: &Store, findings: &mut [Finding], errors: &mut Vec<String>) 
         return Ok(());
     }
     for (id, repair) in store.notes::<Repair>(&[FOLDER], errors)? {
+        let meant: Vec<_> = Finding::called(findings, &id).iter().map(|finding| finding.id.clone()).collect();
         // Where no run shows the removal, the finding is as late as the latest plan without having recurred.
         let is_covered = |finding: &&mut Finding| {
-            is_open(finding) && finding.id == id && (finding.last_seen <= repair.last_seen || finding.values.is_empty())
+            is_open(finding)
+                && meant.contains(&finding.id)
+                && (finding.last_seen <= repair.last_seen || finding.values.is_empty())
         };
         for finding in findings.iter_mut().filter(is_covered) {
             finding.status = Status::Resolved;
+            finding.next_step = None;
             finding.now =
                 Some(format!("It was marked repaired ({}).", crate::report::standing::provenance(&repair.recorded)));
         }

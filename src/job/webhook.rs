@@ -1,12 +1,13 @@
 //! A Slack-compatible message. The URL is a secret, so no error of the HTTP client is passed on.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use serde_json::{Value as Json, json};
 
 use super::baseline::News;
-use crate::report::standing::Alarm;
-use crate::report::wording::{count, shorten};
+use crate::report::standing::{Alarm, by_problem};
+use crate::report::wording::{count, list, shorten};
 use crate::report::{Report, inert};
 
 const VARIABLE: &str = "TFFLAP_WEBHOOK_URL";
@@ -27,22 +28,20 @@ pub fn announce(news: &News, report: &Report) -> Result<(), String> {
 }
 
 fn message(news: &News, report: &Report) -> Json {
-    let item = |word: &str, alarm: &Alarm| {
-        format!("{word} · {} · {} · {}: {}", alarm.verdict, alarm.id, alarm.workspaces.join(", "), alarm.title)
-    };
-    let mut items: Vec<String> = news.new.iter().map(|alarm| item("NEW", alarm)).collect();
+    let (new, resolved) = (by_problem(&news.new), by_problem(&news.resolved));
+    let mut items: Vec<String> = new.iter().map(|alarms| item("NEW", alarms, report)).collect();
     items.extend(
         news.unplanned.iter().map(|workspace| format!("NOT PLANNED · {workspace} has failed or has no recent plan")),
     );
-    items.extend(news.resolved.iter().map(|alarm| item("RESOLVED", alarm)));
+    items.extend(resolved.iter().map(|alarms| item("RESOLVED", alarms, report)));
     if items.len() > MOST_ITEMS {
         let more = items.split_off(MOST_ITEMS).len();
         items.push(format!("and {more} more"));
     }
     let summary = format!(
         "tfflap: {} new, {} resolved, {} not planned",
-        news.new.len(),
-        news.resolved.len(),
+        new.len(),
+        resolved.len(),
         count(news.unplanned.len(), "workspace")
     );
     // Plain text takes no markup and notifies nobody.
@@ -52,6 +51,19 @@ fn message(news: &News, report: &Report) -> Json {
     };
     let blocks: Vec<_> = [&summary].into_iter().chain(&items).chain(report.standing().first()).map(block).collect();
     json!({"text": summary, "blocks": blocks})
+}
+
+/// One line for the alarms of one problem. The title comes last, as a long line is cut.
+fn item(word: &str, alarms: &[&Alarm], report: &Report) -> String {
+    let [lead, ..] = alarms else { return String::new() };
+    let verdicts: BTreeSet<_> = alarms.iter().map(|alarm| alarm.verdict).collect();
+    let workspaces: BTreeSet<_> = alarms.iter().flat_map(|alarm| &alarm.workspaces).collect();
+    let members = report.findings.iter().filter(|finding| finding.group == lead.group && finding.needs_action());
+    let elsewhere = members.filter(|member| alarms.iter().all(|alarm| alarm.id != member.id)).count();
+    let mut parts = vec![word.to_owned(), list(verdicts), lead.id.clone()];
+    parts.extend((alarms.len() > 1).then(|| format!("the same in {} more", alarms.len() - 1)));
+    parts.extend((elsewhere > 0).then(|| format!("ongoing in {elsewhere} more")));
+    format!("{} · {}: {}", parts.join(" · "), list(workspaces), lead.title)
 }
 
 fn send(url: &str, message: &Json) -> Result<(), String> {

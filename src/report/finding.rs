@@ -83,14 +83,30 @@ pub struct Finding {
 }
 
 impl Finding {
-    /// Whether this is the start of its id, or of one that an earlier release gave it.
+    /// Whether this is the start of its id, of one that an earlier release gave it, or of one from another window.
     pub fn is_called(&self, start: &str) -> bool {
-        [&self.id].into_iter().chain(&self.also_known_as).any(|id| id.starts_with(start))
+        [&self.id].into_iter().chain(&self.also_known_as).chain(&self.keys).any(|id| id.starts_with(start))
+    }
+
+    /// Those that an id or its start means. An id that one finding has today is no other's.
+    pub fn called<'a>(findings: &'a [Finding], start: &str) -> Vec<&'a Finding> {
+        let own: Vec<_> = findings.iter().filter(|finding| finding.id.starts_with(start)).collect();
+        if own.is_empty() { findings.iter().filter(|finding| finding.is_called(start)).collect() } else { own }
+    }
+
+    /// An alarm that no run has shown to be over, although it may be mended.
+    pub fn is_open_alarm(&self) -> bool {
+        self.verdict.is_alarm() && self.status != Status::Resolved
+    }
+
+    /// An active alarm, however sure.
+    pub fn is_problem(&self) -> bool {
+        self.verdict.is_alarm() && self.status == Status::Active
     }
 
     /// An active alarm that is at least `likely`: what fails a job by default.
     pub fn needs_action(&self) -> bool {
-        self.verdict.is_alarm() && self.status == Status::Active && self.confidence != Confidence::Possible
+        self.is_problem() && self.confidence != Confidence::Possible
     }
 }
 

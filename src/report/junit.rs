@@ -6,6 +6,7 @@ use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
 use super::fold::Entry;
 use super::layout::Page;
+use super::standing::MENDED;
 use super::{Report, inert, terminal};
 use crate::report::finding::{Finding, Status};
 
@@ -60,6 +61,6 @@ fn case(finding: &Finding) -> TestCase {
     with_message(
         &format!("{} ({})", finding.roots.first().map_or("", |root| &root.address), finding.id),
         status,
-        &finding.title,
+        &if finding.status == Status::Mended { format!("{MENDED}: {}", finding.title) } else { finding.title.clone() },
     )
 }

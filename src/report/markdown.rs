@@ -4,8 +4,9 @@ use std::fmt::Write;
 
 use super::drawing::Drawing;
 use super::fold::{Entry, fold};
+use super::latest::Listed;
 use super::{Report, inert, standing, terminal};
-use crate::report::finding::{Finding, Status, Timeline};
+use crate::report::finding::{Finding, NextStep, Status, Timeline};
 use crate::report::wording::{count, list, shorten};
 
 /// GitHub's limit is 65,536 characters. Bytes are never fewer, and the rest is for the last note.
@@ -26,14 +27,14 @@ pub fn render(report: &Report) -> String {
     let lines = audit.chain(report.standing()).chain(messages.iter().take(MOST_MESSAGES).cloned()).chain(more);
     append(&mut out, MOST_BYTES / 4, lines.map(|line| format!("- {}\n", text(&line))));
 
-    let entries = fold(&report.findings);
+    let (entries, with_workspace) = (fold(&report.findings), report.workspaces.len() > 1);
     if !entries.is_empty() {
         out.push_str("\n| verdict | confidence | what | id |\n| --- | --- | --- | --- |\n");
     }
-    let rows = append(&mut out, MOST_BYTES / 2, entries.iter().take(MOST_ROWS).map(row));
-    let problems: Vec<_> =
-        entries.iter().filter(|entry| entry.lead.verdict.is_alarm() && entry.lead.status == Status::Active).collect();
-    let detailed = append(&mut out, MOST_BYTES, problems.iter().map(|entry| details(entry)));
+    let rows = append(&mut out, MOST_BYTES / 2, entries.iter().take(MOST_ROWS).map(|entry| row(entry, with_workspace)));
+    append(&mut out, MOST_BYTES, report.listed_changes().iter().map(changes));
+    let problems: Vec<_> = entries.iter().filter(|entry| entry.lead.is_problem()).collect();
+    let detailed = append(&mut out, MOST_BYTES, problems.iter().map(|entry| details(entry, with_workspace)));
     if rows < entries.len() || detailed < problems.len() {
         let (rows, details) = (count(entries.len() - rows, "row"), count(problems.len() - detailed, "problem"));
         let _ = write!(
@@ -80,15 +81,32 @@ fn block<'a>(language: &str, lines: impl IntoIterator<Item = &'a str>) -> String
 }
 
 fn verdict(finding: &Finding) -> String {
-    let state = finding
-        .baseline
-        .map(|novelty| novelty.to_string())
-        .or((finding.status == Status::Resolved).then(|| finding.status.to_string()));
+    let state = match finding.status {
+        Status::Active => finding.baseline.map(|novelty| novelty.to_string()),
+        Status::Mended => Some(standing::MENDED.to_owned()),
+        Status::Resolved => Some(finding.status.to_string()),
+    };
     format!("{}{}", finding.verdict, state.map(|state| format!(" ({state})")).unwrap_or_default())
 }
 
-fn row(Entry { lead, others }: &Entry) -> String {
-    let more = if others.is_empty() { String::new() } else { format!(" The same in {} more.", others.len()) };
+fn changes(listed: &Listed) -> String {
+    let items: String = listed.lines.iter().map(|line| format!("- {}\n", text(line))).collect();
+    format!("\n**{}**\n\n{items}{}", listed.heading, listed.next_step.map(unsure).unwrap_or_default())
+}
+
+fn field(label: &str, value: &str) -> String {
+    format!("\n**{label}** {}\n", text(value))
+}
+
+fn unsure(step: &NextStep) -> String {
+    field("Unsure", &step.doubt) + &block("sh", [&*step.command])
+}
+
+/// A problem's members are named in its details, and those of the other entries here.
+fn row(entry: &Entry, with_workspace: bool) -> String {
+    let lead = entry.lead;
+    let members = if lead.is_problem() { Vec::from_iter(entry.summary()) } else { entry.members(with_workspace) };
+    let more: String = members.iter().map(|line| format!("<br>{}", text(line))).collect();
     let stress = if lead.needs_action() { "**" } else { "" };
     format!(
         "| {stress}{}{stress} | {} | {}{more} | `{}` |\n",
@@ -99,11 +117,11 @@ fn row(Entry { lead, others }: &Entry) -> String {
     )
 }
 
-fn details(Entry { lead, others }: &Entry) -> String {
+fn details(entry: &Entry, with_workspace: bool) -> String {
+    let lead = entry.lead;
     let roots = list(lead.roots.iter().map(|root| &root.address));
     let mut out =
         format!("\n<details><summary><b>{}</b> · {} · {}</summary>\n", verdict(lead), lead.cause, text(&roots));
-    let field = |label: &str, value: &str| format!("\n**{label}** {}\n", text(value));
     out.extend(lead.now.iter().map(|now| field("Now", now)));
     out.extend(lead.timelines.iter().map(timeline));
     for change in &lead.values {
@@ -111,8 +129,9 @@ fn details(Entry { lead, others }: &Entry) -> String {
         out += &block("diff", [&heading].into_iter().chain(&change.diff).map(String::as_str));
     }
     out += &field("Why", &lead.why);
+    out.extend(lead.other_causes.iter().map(|other| field("Or", &format!("{}: {}", other.cause, other.tell))));
     out += &field("Evidence", &lead.evidence.join(" "));
-    let drawing = Drawing::new([*lead]);
+    let drawing = Drawing::new([lead]);
     if !drawing.edges.is_empty() && drawing.nodes.len() <= MOST_NODES {
         out += &block("mermaid", drawing.mermaid().lines());
     }
@@ -124,21 +143,11 @@ fn details(Entry { lead, others }: &Entry) -> String {
         out += &block("hcl", [&*format!("# {}:{}", place.file, place.line), &place.snippet]);
     }
     out.extend(lead.last_recorded.iter().map(|recorded| field("Latest", &standing::provenance(recorded))));
-    out.extend((!others.is_empty()).then(|| {
-        field(
-            "Also",
-            &list(
-                others
-                    .iter()
-                    .flat_map(|other| other.roots.first())
-                    .map(|root| format!("{} in {}", root.address, root.workspace)),
-            ),
-        )
-    }));
+    out.extend(entry.members(with_workspace).iter().map(|line| field("Also", line)));
     out += &field("Fix", &lead.fix.summary);
     out.extend(lead.fix.hcl.iter().map(|hcl| block("hcl", hcl.lines())));
     out.extend(lead.fix.warning.iter().map(|warning| field("Careful", warning)));
-    out.extend(lead.next_step.iter().map(|step| field("Unsure", &step.doubt) + &block("sh", [&*step.command])));
+    out.extend(lead.next_step.iter().map(unsure));
     out + "\n</details>\n"
 }
 

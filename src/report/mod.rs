@@ -6,6 +6,7 @@ pub mod finding;
 mod fold;
 mod html;
 mod junit;
+pub mod latest;
 pub mod layout;
 mod markdown;
 mod sarif;
@@ -32,6 +33,8 @@ pub struct Report {
     pub workspaces: Vec<WorkspaceSummary>,
     /// Worst first.
     pub findings: Vec<Finding>,
+    /// What the latest plans change apart from the findings, and what the runs did not show.
+    pub latest: latest::Latest,
     /// Findings that `tfflap.toml` ignores.
     pub ignored: Vec<standing::Ignored>,
     /// For a store: how many workspaces have a recent plan.
@@ -96,6 +99,7 @@ impl Report {
             findings,
             errors,
             warnings,
+            latest: latest::Latest::default(),
             ignored: Vec::new(),
             coverage: None,
             baseline: None,

@@ -3,6 +3,7 @@
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value as Json, json};
 
+use super::standing::MENDED;
 use super::{Report, inert};
 use crate::report::finding::{Finding, Location, Novelty, Status, Verdict};
 
@@ -36,7 +37,7 @@ pub fn render(report: &Report) -> String {
     let results: Vec<_> = report
         .findings
         .iter()
-        .filter(|finding| finding.status == Status::Active)
+        .filter(|finding| finding.status != Status::Resolved)
         .map(|finding| result(report, finding))
         .collect();
     super::json(&json!({
@@ -69,19 +70,22 @@ fn result(report: &Report, finding: &Finding) -> Json {
     let primary = if locations.is_empty() { workspace() } else { locations.remove(0) };
     let related: Vec<_> =
         locations.into_iter().enumerate().map(|(at, place)| json!({"id": at + 1, "physicalLocation": place})).collect();
-    let text = [&finding.title, &finding.why, &finding.fix.summary]
-        .into_iter()
-        .chain(&finding.fix.warning)
-        .map(String::as_str);
+    let mut text = vec![finding.title.clone(), finding.why.clone()];
+    text.extend(finding.other_causes.iter().map(|other| format!("Or {}: {}", other.cause, other.tell)));
+    text.extend([&finding.fix.summary].into_iter().chain(&finding.fix.warning).cloned());
+    let state = if finding.status == Status::Mended { format!(" ({MENDED})") } else { String::new() };
     let mut result = json!({
         "ruleId": RULE,
-        "level": if finding.needs_action() { "error" } else if finding.verdict.is_alarm() { "warning" } else { "note" },
-        "message": message(&format!("{}: {}", finding.verdict, text.collect::<Vec<_>>().join(" "))),
+        "level": if finding.needs_action() { "error" } else if finding.is_problem() { "warning" } else { "note" },
+        "message": message(&format!("{}{state}: {}", finding.verdict, text.join(" "))),
         "locations": [{"physicalLocation": primary, "logicalLocations": logical}],
         "relatedLocations": related,
         // GitHub reads only the second, and would otherwise make it from the text at the location.
         "partialFingerprints": {"tfflapFindingId/v1": finding.id, "primaryLocationLineHash": format!("{}:1", finding.id)},
-        "properties": {"verdict": finding.verdict, "cause": finding.cause, "confidence": finding.confidence},
+        "properties": {
+            "verdict": finding.verdict, "cause": finding.cause, "confidence": finding.confidence,
+            "status": finding.status, "group": finding.group,
+        },
     });
     if let Some(novelty) = finding.baseline {
         result["baselineState"] = json!(if novelty == Novelty::New { "new" } else { "unchanged" });

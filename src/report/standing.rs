@@ -5,15 +5,22 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Report;
-use crate::report::finding::{Mark, Verdict};
+use super::fold::{fold, gather};
+use crate::report::finding::{Finding, Mark, Status, Verdict};
 use crate::report::wording::{count, list};
 use crate::snapshot::Provenance;
+
+/// What every format calls a mended finding.
+pub const MENDED: &str = "mended, awaiting confirmation";
+pub const MENDED_HEADING: &str = "Mended in the source, awaiting confirmation";
 
 #[derive(Serialize, JsonSchema)]
 pub struct Ignored {
     pub id: String,
     pub title: String,
     pub reason: String,
+    #[serde(skip)]
+    pub finding: Finding,
 }
 
 #[derive(Default, Serialize, JsonSchema)]
@@ -39,6 +46,15 @@ pub struct Comparison {
     pub new: usize,
     pub ongoing: usize,
     pub resolved: Vec<Alarm>,
+    /// The same, with the findings of one group counted once. A group with a new finding is new.
+    pub problems: Counts,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Counts {
+    pub new: usize,
+    pub ongoing: usize,
+    pub resolved: usize,
 }
 
 /// What a baseline keeps of a finding.
@@ -49,6 +65,24 @@ pub struct Alarm {
     pub title: String,
     /// The first root's comes first.
     pub workspaces: Vec<String>,
+    /// The finding's group. Empty if release 0.1.0 noted it.
+    #[serde(default)]
+    pub group: String,
+}
+
+impl Alarm {
+    pub fn of(finding: &Finding) -> Self {
+        let Finding { id, verdict, title, group, roots, .. } = finding;
+        let mut workspaces: Vec<_> = roots.iter().map(|root| root.workspace.clone()).collect();
+        workspaces.dedup();
+        Self { id: id.clone(), verdict: *verdict, title: title.clone(), workspaces, group: group.clone() }
+    }
+}
+
+/// The alarms of each problem.
+pub fn by_problem<'a>(alarms: impl IntoIterator<Item = &'a Alarm>) -> Vec<Vec<&'a Alarm>> {
+    let problems = gather(alarms, |&alarm| if alarm.group.is_empty() { &alarm.id } else { &alarm.group });
+    problems.into_iter().map(|(_, alarms)| alarms).collect()
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -70,7 +104,7 @@ pub struct Remaining {
 }
 
 impl Report {
-    /// The lines below the headline: coverage, baseline and what is ignored.
+    /// The lines below the headline: coverage, baseline, what is mended or ignored, and what an all-clear did not see.
     pub fn standing(&self) -> Vec<String> {
         let mut lines = Vec::new();
         if let Some(coverage) = &self.coverage {
@@ -86,20 +120,32 @@ impl Report {
                 part("stale", &coverage.stale)
             ));
         }
-        lines.extend(self.baseline.iter().map(|each| {
-            format!(
-                "{} new, {} ongoing, {} resolved against baseline {}",
-                each.new,
-                each.ongoing,
-                each.resolved.len(),
-                each.name
-            )
-        }));
+        lines.extend(self.baseline.iter().map(
+            |Comparison { name, problems: Counts { new, ongoing, resolved }, .. }| {
+                format!("{new} new, {ongoing} ongoing, {resolved} resolved against baseline {name}")
+            },
+        ));
+        let mended = fold(self.findings.iter().filter(|finding| finding.status == Status::Mended)).len();
+        lines.extend((mended > 0).then(|| format!("{mended} {MENDED}: the source is ahead of the latest plan")));
         lines.extend(
             (!self.ignored.is_empty())
                 .then(|| format!("{} ignored by tfflap.toml", count(self.ignored.len(), "finding"))),
         );
+        lines.extend(self.blind_spots());
         lines
+    }
+
+    /// The baseline's problems that have no finding left to show them as resolved, each as its first alarm.
+    pub(super) fn vanished(&self) -> Vec<Alarm> {
+        let resolved = self.baseline.iter().flat_map(|baseline| &baseline.resolved);
+        let gone = resolved.filter(|gone| self.findings.iter().all(|finding| finding.id != gone.id));
+        let as_one = |alarms: Vec<&Alarm>| match alarms[..] {
+            [lead, _, ..] => {
+                Some(Alarm { title: format!("{} The same in {} more.", lead.title, alarms.len() - 1), ..lead.clone() })
+            }
+            _ => alarms.first().copied().cloned(),
+        };
+        by_problem(gone).into_iter().filter_map(as_one).collect()
     }
 }
 

@@ -4,8 +4,9 @@ use comfy_table::{ContentArrangement, Table, presets};
 
 use super::fold::{Entry, fold};
 use super::layout::{BOLD, DIM, GREEN, PLAIN, Page, RED, WIDTH, YELLOW};
+use super::standing::{MENDED, MENDED_HEADING};
 use super::{Report, inert};
-use crate::report::finding::{ChainLink, Finding, Location, Mark, Status, Subject, Timeline};
+use crate::report::finding::{ChainLink, Finding, Location, Mark, NextStep, Status, Timeline};
 use crate::report::wording::{count, list};
 
 const MOST_RUNS: usize = 12;
@@ -16,9 +17,8 @@ const MOST_NOTES: usize = 20;
 
 pub fn render(report: &Report) -> String {
     let mut page = Page::default();
-    let is_problem = |finding: &&Finding| finding.verdict.is_alarm() && finding.status == Status::Active;
-    let (problems, notes): (Vec<_>, Vec<_>) = report.findings.iter().partition(is_problem);
-    let problems = fold(problems);
+    let (problems, notes): (Vec<_>, Vec<_>) =
+        fold(&report.findings).into_iter().partition(|entry| entry.lead.is_problem());
     if let Some(audit) = &report.audit {
         page.paragraph(0, if audit.converged { GREEN.bold() } else { RED.bold() }, &audit.answer);
         for change in audit.remaining.iter().take(MOST_NOTES) {
@@ -39,16 +39,18 @@ pub fn render(report: &Report) -> String {
         page.paragraph(0, DIM, LEGEND);
         page.paragraph(0, DIM, "More: `tfflap explain ID`, and `tfflap fix` for a patch where one is safe.");
     }
-    let (resolved, waiting): (Vec<_>, Vec<_>) =
-        notes.into_iter().partition(|finding| finding.status == Status::Resolved);
-    brief(&mut page, report, "No alarm: not known to have come back after an apply", &fold(waiting));
-    brief(&mut page, report, "Resolved", &fold(resolved));
-    let vanished = report
-        .baseline
-        .iter()
-        .flat_map(|baseline| &baseline.resolved)
-        .filter(|gone| report.findings.iter().all(|finding| finding.id != gone.id));
-    for (at, gone) in vanished.take(MOST_NOTES).enumerate() {
+    let that_are = |status| notes.iter().filter(|entry| entry.lead.status == status).collect::<Vec<_>>();
+    brief(&mut page, report, MENDED_HEADING, &that_are(Status::Mended));
+    brief(&mut page, report, "No alarm: not known to have come back after an apply", &that_are(Status::Active));
+    if let Some(listed) = report.listed_changes() {
+        page.gap();
+        page.paragraph(0, BOLD, listed.heading);
+        listed.lines.iter().for_each(|line| page.paragraph(2, PLAIN, line));
+        page.gap();
+        listed.next_step.iter().for_each(|step| unsure(&mut page, step));
+    }
+    brief(&mut page, report, "Resolved", &that_are(Status::Resolved));
+    for (at, gone) in report.vanished().iter().take(MOST_NOTES).enumerate() {
         if at == 0 {
             page.gap();
             page.paragraph(0, BOLD, "No longer found");
@@ -62,8 +64,7 @@ pub const LEGEND: &str = "+ create  ~ update  ± replace  - delete  ? read  · n
 
 /// Such as `1 problem in 3 resources over 5 runs (2026-12-21 to 2026-12-25)`.
 pub fn headline(report: &Report) -> String {
-    let active =
-        report.findings.iter().filter(|finding| finding.verdict.is_alarm() && finding.status == Status::Active).count();
+    let active = fold(report.findings.iter().filter(|finding| finding.is_problem())).len();
     let resources = count(report.workspaces.iter().map(|workspace| workspace.resources).sum(), "resource");
     let runs = count(report.workspaces.iter().map(|workspace| workspace.runs).sum(), "run");
     let spread = if report.workspaces.len() > 1 {
@@ -77,7 +78,11 @@ pub fn headline(report: &Report) -> String {
     let dates = first.zip(last).map_or(String::new(), |(first, last)| {
         if first == last { format!(" ({last})") } else { format!(" ({first} to {last})") }
     });
-    let problems = if active == 0 { "No problem".to_owned() } else { count(active, "problem") };
+    let problems = match active {
+        0 if report.findings.iter().any(Finding::is_open_alarm) => "No active problem".to_owned(),
+        0 => "No problem seen".to_owned(),
+        _ => count(active, "problem"),
+    };
     let caveat = if report.errors.is_empty() {
         String::new()
     } else {
@@ -90,14 +95,12 @@ pub fn headline(report: &Report) -> String {
     }
 }
 
-fn name(subject: &Subject, with_workspace: bool) -> String {
-    if with_workspace { format!("{}:{}", subject.workspace, subject.address) } else { subject.address.clone() }
-}
-
-pub fn finding(page: &mut Page, Entry { lead, others }: &Entry, with_workspace: bool) {
+pub fn finding(page: &mut Page, entry: &Entry, with_workspace: bool) {
+    let lead = entry.lead;
     let mut tags: Vec<_> = lead.baseline.iter().map(|novelty| novelty.to_string().to_uppercase()).collect();
     tags.extend([lead.verdict.to_string(), lead.cause.to_string(), lead.confidence.to_string()]);
     tags.extend((lead.status == Status::Resolved).then(|| lead.status.to_string()));
+    tags.extend((lead.status == Status::Mended).then(|| MENDED.to_owned()));
     tags.extend(lead.deliberate.then(|| "may be deliberate".to_owned()));
     tags.push(lead.id.clone());
     page.paragraph(0, if lead.needs_action() { RED.bold() } else { YELLOW.bold() }, &tags.join(" · "));
@@ -157,19 +160,18 @@ pub fn finding(page: &mut Page, Entry { lead, others }: &Entry, with_workspace: 
                 .map(super::standing::provenance),
         );
     }
-    if !others.is_empty() {
-        let instances = others.iter().filter_map(|other| other.roots.first()).map(|root| name(root, with_workspace));
-        page.field("also", PLAIN, &format!("The same in {} more: {}.", others.len(), list(instances)));
-    }
+    page.fields("also", entry.members(with_workspace));
     page.field("fix", BOLD, &lead.fix.summary);
     lead.fix.hcl.iter().flat_map(|hcl| hcl.lines()).for_each(|line| page.field("", GREEN, line));
     if let Some(warning) = &lead.fix.warning {
         page.field("careful", YELLOW, warning);
     }
-    if let Some(step) = &lead.next_step {
-        page.field("unsure", PLAIN, &step.doubt);
-        page.field("", BOLD, &format!("  {}", step.command));
-    }
+    lead.next_step.iter().for_each(|step| unsure(page, step));
+}
+
+fn unsure(page: &mut Page, step: &NextStep) {
+    page.field("unsure", PLAIN, &step.doubt);
+    page.field("", BOLD, &format!("  {}", step.command));
 }
 
 pub fn symbol(mark: Mark) -> &'static str {
@@ -229,34 +231,34 @@ fn ending(text: &str, width: usize) -> String {
     }
 }
 
-fn brief(page: &mut Page, report: &Report, heading: &str, entries: &[Entry]) {
+fn brief(page: &mut Page, report: &Report, heading: &str, entries: &[&Entry]) {
     if entries.is_empty() {
         return;
     }
     page.gap();
     page.paragraph(0, BOLD, heading);
-    for Entry { lead, others } in entries.iter().take(MOST_NOTES) {
+    for entry in entries.iter().take(MOST_NOTES) {
+        let lead = entry.lead;
         let place = lead
             .roots
             .first()
             .filter(|_| report.workspaces.len() > 1)
             .map_or(String::new(), |root| format!(" · {}", root.workspace));
-        let more = if others.is_empty() { String::new() } else { format!(" The same in {} more.", others.len()) };
         page.paragraph(2, DIM, &format!("{} · {}{place}", lead.verdict, lead.id));
         let tense = if lead.status == Status::Resolved { "Was: " } else { "" };
-        page.paragraph(2, PLAIN, &format!("{tense}{}{more}", lead.title));
+        page.paragraph(2, PLAIN, &format!("{tense}{}", lead.title));
         for line in
             lead.values.iter().take(1).flat_map(|change| &change.diff).take(2).filter(|_| lead.status == Status::Active)
         {
             page.paragraph(4, DIM, line);
         }
+        entry.members(report.workspaces.len() > 1).iter().for_each(|line| page.paragraph(4, PLAIN, line));
     }
     if entries.len() > MOST_NOTES {
         page.paragraph(2, DIM, &format!("and {} more, which --format json lists", entries.len() - MOST_NOTES));
     }
     if let Some(step) = entries.iter().find_map(|entry| entry.lead.next_step.as_ref()) {
         page.gap();
-        page.field("unsure", PLAIN, &step.doubt);
-        page.field("", BOLD, &format!("  {}", step.command));
+        unsure(page, step);
     }
 }

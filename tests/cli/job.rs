@@ -94,7 +94,7 @@ fn coverage_counts_stale_and_never_planned_workspaces() {
 }
 
 /// Answers each request with the next status, and passes on its body.
-fn server(statuses: &'static [u16]) -> (String, Receiver<Json>) {
+pub fn server(statuses: &'static [u16]) -> (String, Receiver<Json>) {
     let (listener, (sender, receiver)) = (TcpListener::bind("127.0.0.1:0").unwrap(), channel());
     let url = format!("http://{}/hook-CANARY", listener.local_addr().unwrap());
     std::thread::spawn(move || {

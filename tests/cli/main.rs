@@ -10,6 +10,7 @@ mod html;
 mod investigation;
 mod job;
 mod layout;
+mod lifetime;
 mod limits;
 mod ordinary_files;
 mod planning;

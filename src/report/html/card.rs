@@ -40,7 +40,7 @@ impl<'a> Card<'a> {
     pub fn tone(&self) -> &'static str {
         match Tier::of(self.finding) {
             Tier::Problem if self.finding.needs_action() => "bad",
-            Tier::Problem | Tier::Note => "warn",
+            Tier::Problem | Tier::Mended | Tier::Note => "warn",
             Tier::Resolved => "good",
         }
     }

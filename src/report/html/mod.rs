@@ -17,7 +17,7 @@ use self::overview::Overview;
 use self::safety::Asset;
 use super::Report;
 use super::fold::{Entry, fold};
-use super::standing::Alarm;
+use super::standing::{MENDED, MENDED_HEADING};
 use super::terminal::{headline, symbol};
 use crate::report::finding::{Finding, Status, Verdict};
 use crate::report::wording::count;
@@ -40,14 +40,21 @@ struct Page<'a> {
 
 struct Section<'a> {
     heading: &'static str,
-    /// The instances of each problem. All are written, so that a filter finds the folded ones too.
-    groups: Vec<Vec<Card<'a>>>,
+    groups: Vec<Group<'a>>,
+}
+
+/// The instances of one problem. All are written, so that a filter finds the folded ones too.
+struct Group<'a> {
+    cards: Vec<Card<'a>>,
+    /// What they differ in.
+    caveat: String,
 }
 
 /// How much attention a finding asks for.
 #[derive(Clone, Copy, PartialEq)]
 enum Tier {
     Problem,
+    Mended,
     Note,
     Resolved,
 }
@@ -57,22 +64,22 @@ impl Tier {
         match finding.status {
             Status::Resolved => Tier::Resolved,
             Status::Active if finding.verdict.is_alarm() => Tier::Problem,
-            Status::Active | Status::Mended => Tier::Note,
+            Status::Active => Tier::Note,
+            Status::Mended => Tier::Mended,
         }
     }
 }
 
 pub fn render(report: &Report) -> String {
     let overview = Overview::new(report);
+    let entries = fold(&report.findings);
     let section = |(tier, heading)| {
-        let cards = |Entry { lead, others }| {
-            std::iter::once(lead).chain(others).map(|finding| Card::new(finding, &overview)).collect()
-        };
-        let entries = fold(report.findings.iter().filter(|finding| Tier::of(finding) == tier));
-        Section { heading, groups: entries.into_iter().map(cards).collect() }
+        let own = entries.iter().filter(|entry| Tier::of(entry.lead) == tier);
+        Section { heading, groups: own.map(|entry| Group::new(entry, &overview)).collect() }
     };
     let sections: Vec<_> = [
         (Tier::Problem, "Problems"),
+        (Tier::Mended, MENDED_HEADING),
         (Tier::Note, "No alarm: not known to have come back after an apply"),
         (Tier::Resolved, "Resolved"),
     ]
@@ -93,11 +100,10 @@ pub fn render(report: &Report) -> String {
     format!("{page}\n")
 }
 
-impl Page<'_> {
-    /// Alarms of the baseline that have no finding left to show them as resolved.
-    fn vanished(&self) -> Vec<&Alarm> {
-        let resolved = self.report.baseline.iter().flat_map(|baseline| &baseline.resolved);
-        resolved.filter(|gone| self.report.findings.iter().all(|finding| finding.id != gone.id)).collect()
+impl<'a> Group<'a> {
+    fn new(entry: &Entry<'a>, overview: &Overview) -> Self {
+        let members = [&entry.lead].into_iter().chain(&entry.others);
+        Self { cards: members.map(|finding| Card::new(finding, overview)).collect(), caveat: entry.caveat() }
     }
 }
 

@@ -7,6 +7,7 @@ use chrono::{DateTime, Utc};
 
 use super::{Tier, tally};
 use crate::report::finding::{Finding, Verdict};
+use crate::report::fold::{Entry, fold};
 use crate::report::{Report, WorkspaceSummary};
 
 pub struct Overview<'a> {
@@ -24,6 +25,7 @@ pub struct Row<'a> {
     /// `failed` or `stale`.
     pub gap: Option<&'static str>,
     pub last_run: Option<DateTime<Utc>>,
+    /// One for each problem.
     pub findings: Vec<&'a Finding>,
 }
 
@@ -44,8 +46,12 @@ impl<'a> Overview<'a> {
                 row.last_run = row.last_run.or(unplanned.last_planned);
             }
         }
-        for finding in &report.findings {
-            workspaces_of(finding).into_iter().for_each(|name| rows.entry(name).or_default().findings.push(finding));
+        for Entry { lead, others } in fold(&report.findings) {
+            let mut counted = BTreeSet::new();
+            for finding in [lead].into_iter().chain(others) {
+                let names = workspaces_of(finding).into_iter().filter(|name| counted.insert(*name));
+                names.for_each(|name| rows.entry(name).or_default().findings.push(finding));
+            }
         }
         Self { rows: rows.into_iter().enumerate().map(|(key, (name, row))| Row { key, name, ..row }).collect() }
     }
@@ -70,6 +76,10 @@ impl Row<'_> {
 
     pub fn active(&self) -> BTreeMap<Verdict, usize> {
         tally(self.of(Tier::Problem).chain(self.of(Tier::Note)))
+    }
+
+    pub fn mended(&self) -> usize {
+        self.of(Tier::Mended).count()
     }
 
     pub fn resolved(&self) -> usize {

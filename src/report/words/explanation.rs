@@ -53,7 +53,7 @@ pub struct ThreeValues {
 /// `target` is an address (with or without its keys or `WORKSPACE:`) or the start of a finding's id.
 /// The error lists the addresses that were probably meant.
 pub fn explain(evidence: &Evidence, findings: &[Finding], target: &str) -> Result<Vec<Explanation>, Vec<String>> {
-    let finding = findings.iter().find(|finding| target.len() >= 4 && finding.is_called(target));
+    let finding = Finding::called(findings, target).first().copied().filter(|_| target.len() >= 4);
     let is_named = |id: &InstanceId| {
         let (address, workspace) = (evidence.address(*id), &evidence.history(id.workspace).name);
         let bare = target.strip_prefix(workspace.as_str()).and_then(|rest| rest.strip_prefix(':')).unwrap_or(target);

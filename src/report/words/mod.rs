@@ -4,6 +4,7 @@ mod advice;
 mod explanation;
 mod fight;
 mod impurity;
+mod latest;
 mod notes;
 mod recurrence;
 mod story;
@@ -26,6 +27,7 @@ use crate::snapshot::{Name, path_text};
 use story::Story;
 
 pub use explanation::{Explanation, RunStory, explain, explain_all};
+pub use latest::latest;
 
 /// Enough to show what is wrong; the plan has the rest.
 const MOST_VALUES: usize = 8;

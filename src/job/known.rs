@@ -1,0 +1,79 @@
+//! Knows a problem again, although the window of its history has moved on.
+
+use std::collections::BTreeSet;
+
+use foldhash::{HashMap, HashSet};
+use serde::{Deserialize, Serialize};
+
+use crate::diagnosis::identity::short_hash;
+use crate::report::finding::Finding;
+use crate::report::standing::Alarm;
+
+/// An alarm as a baseline keeps it.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Known {
+    #[serde(flatten)]
+    pub alarm: Alarm,
+    /// Release 0.1.0 kept none.
+    #[serde(default)]
+    keys: Vec<String>,
+}
+
+impl Known {
+    pub fn of(finding: &Finding) -> Self {
+        Self { alarm: Alarm::of(finding), keys: finding.keys.clone() }
+    }
+}
+
+/// The positions of findings, by what a baseline may know them by.
+#[derive(Default)]
+pub struct Index<'a> {
+    by_key: HashMap<&'a str, Vec<usize>>,
+    by_id: HashMap<&'a str, Vec<usize>>,
+}
+
+impl<'a> Index<'a> {
+    pub fn new(findings: impl IntoIterator<Item = &'a Finding>) -> Self {
+        let mut index = Self::default();
+        for (at, finding) in findings.into_iter().enumerate() {
+            finding.keys.iter().for_each(|key| index.by_key.entry(key).or_default().push(at));
+            let ids = [&finding.id].into_iter().chain(&finding.also_known_as);
+            ids.for_each(|id| index.by_id.entry(id).or_default().push(at));
+        }
+        index
+    }
+
+    /// Those that are the same problem: none, one, or several where it has come apart.
+    pub fn same_as(&self, known: &Known) -> BTreeSet<usize> {
+        match &known.keys[..] {
+            [] => self.by_id.get(&*known.alarm.id).into_iter().flatten().copied().collect(),
+            keys => keys.iter().filter_map(|key| self.by_key.get(&**key)).flatten().copied().collect(),
+        }
+    }
+}
+
+/// Gives each finding the id under which it is known, and none the id of another known problem.
+pub fn keep_ids(known: &[&Known], findings: &mut [Finding]) {
+    let index = Index::new(&*findings);
+    let mut claims: Vec<(usize, &str)> =
+        known.iter().flat_map(|each| index.same_as(each).into_iter().map(|at| (at, &*each.alarm.id))).collect();
+    claims.sort_by_key(|(at, id)| (findings[*at].id != *id, *at));
+    let (mut ids, mut given) = (vec![None; findings.len()], HashSet::default());
+    for (at, id) in claims {
+        if ids[at].is_none() && given.insert(id) {
+            ids[at] = Some(id);
+        }
+    }
+    let mut taken: HashSet<String> = known.iter().map(|each| each.alarm.id.clone()).collect();
+    for (finding, id) in findings.iter_mut().zip(ids) {
+        match id {
+            Some(id) => id.clone_into(&mut finding.id),
+            None => {
+                while !taken.insert(finding.id.clone()) {
+                    finding.id = short_hash(&[&finding.id]);
+                }
+            }
+        }
+        finding.also_known_as.retain(|other| *other != finding.id);
+    }
+}
