@@ -9,7 +9,7 @@ from typing import Any
 
 from lab import bucket, checks, terragrunt
 from lab.checkout import Checkout
-from lab.client import Client, expect
+from lab.client import BUCKET, Client, expect
 from lab.installation import tfflap
 from lab.lab import Lab
 from lab.scenario import Scenario
@@ -34,6 +34,8 @@ def one_audit_names_both_sides(client: Client) -> None:
         report = _planning(client, "audit", store, *given, status=2)
         expect("converged", report["audit"]["converged"], False)
         expect("status", _conflict(report)["status"], "active")
+        kept = client.s3.list_objects_v2(Bucket=BUCKET, Prefix=f"{store}/schemas/")
+        expect("workspaces with provider schemas", kept["KeyCount"], 1)
 
 
 def scans_see_new_ongoing_and_resolved(client: Client) -> None:

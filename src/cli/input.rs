@@ -19,7 +19,7 @@ use crate::store::{Access, Listing, Store};
 #[derive(clap::Args)]
 #[command(next_help_heading = "Input")]
 pub struct Input {
-    /// Plans, states and apply logs: files, `-`, or directories with one workspace each. With --store they follow its history, and are not recorded
+    /// Plans, states, apply logs and provider schemas: files, `-`, or directories with one workspace each. With --store they follow its history, and are not recorded
     #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,
     /// Read the history in this directory or s3:// URL [default without PATH: .tfflap]
@@ -109,10 +109,14 @@ impl Context {
         let store = self.store()?;
         let mut gathered = Gathered::new(&store.key);
         let loaded = store.load(listings, &mut gathered.errors)?;
-        gathered.workspaces = listings
-            .iter()
-            .zip(loaded)
-            .map(|(listing, stored)| Inputs { name: listing.workspace.clone(), stored, ..Inputs::default() })
+        let schemas = store.schemas(listings.iter().map(|listing| &*listing.workspace), &mut gathered.warnings);
+        gathered.workspaces = (listings.iter().zip(loaded).zip(schemas))
+            .map(|((listing, stored), schemas)| Inputs {
+                name: listing.workspace.clone(),
+                stored,
+                schemas,
+                ..Inputs::default()
+            })
             .collect();
         Ok(gathered)
     }
@@ -171,6 +175,11 @@ impl Input {
                 let key =
                     DigestKey::random().map_err(|error| format!("the system gives no random numbers: {error}"))?;
                 let mut gathered = self.files(&key.hiding_values(context.project.settings.hide_values));
+                if gathered.workspaces.is_empty() && gathered.errors.is_empty() {
+                    return Err(
+                        "a provider schema is no run to analyse. Give plans or states with it, or --store".to_owned()
+                    );
+                }
                 if let ([only], [name]) = (&mut gathered.workspaces[..], &self.workspace[..])
                     && only.name == DEFAULT_WORKSPACE
                     && !name.contains('*')
@@ -203,13 +212,14 @@ impl Input {
     }
 
     fn files(&self, key: &DigestKey) -> Gathered {
-        let read::Reading { recordings, secrets, errors, warnings } = read::read(&self.paths, key);
+        let read::Reading { recordings, schemas, secrets, errors, warnings } = read::read(&self.paths, key);
         let workspaces = recordings.into_iter().map(|recording| Inputs {
             name: recording.name,
             fresh: recording.snapshots,
+            schemas: recording.schemas,
             ..Inputs::default()
         });
-        Gathered { workspaces: workspaces.collect(), secrets, errors, warnings, applied: false }
+        Gathered { workspaces: workspaces.collect(), schemas, secrets, errors, warnings, applied: false }
     }
 
     fn with_store(&self, context: &Context, store: &Store) -> Result<(Gathered, Coverage), String> {
@@ -218,11 +228,17 @@ impl Input {
             inputs.name =
                 context.project.one_target(self.config.as_deref(), self.workspace.first().map(String::as_str))?.name;
         }
-        let listings = match self.paths.is_empty() {
+        // No PATH, or only schemas.
+        let is_store_alone = files.workspaces.is_empty() && files.errors.is_empty();
+        let listings = match is_store_alone {
             true => context.listings(&self.workspace)?,
             false => files.workspaces.iter().map(|inputs| store.listing(&inputs.name)).collect::<Result<_, _>>()?,
         };
         let mut gathered = context.gather(&listings)?;
+        for inputs in &mut gathered.workspaces {
+            inputs.schemas.retain(|kind, _| !files.schemas.contains_key(kind));
+        }
+        gathered.schemas = files.schemas;
         let window = Window { since: self.since, last: self.last.map(usize::from) };
         window.apply(&mut gathered, &listings, &context.catalog);
         for (inputs, mut given) in gathered.workspaces.iter_mut().zip(files.workspaces) {
@@ -240,12 +256,13 @@ impl Input {
                         .any(|stored| (stored.snapshot.time, &stored.snapshot.content) == (fresh.time, &fresh.content))
             });
             inputs.fresh = given.fresh;
+            inputs.schemas.extend(given.schemas);
         }
         gathered.secrets = files.secrets;
         gathered.errors.extend(files.errors);
         gathered.warnings.extend(files.warnings);
         let health = |listing| {
-            if self.paths.is_empty() {
+            if is_store_alone {
                 coverage::health(listing, context.project.settings.stale_after)
             } else {
                 coverage::Health::Planned

@@ -30,7 +30,7 @@ pub struct Prune {
     /// Keep this many runs of each workspace
     #[arg(long, value_name = "N", group = "limit")]
     keep_last: Option<usize>,
-    /// Drop the whole workspace, with its evidence and lineage
+    /// Drop the whole workspace, with its evidence, lineage and schemas
     #[arg(long, requires = "workspace", group = "limit", conflicts_with_all = ["older_than", "keep_last"])]
     all: bool,
     /// Only say what would be dropped
@@ -85,6 +85,7 @@ impl Prune {
             old.try_for_each(|entry| store.delete(&listing.workspace, entry))?;
             if self.all {
                 store.forget_lineage(&listing.workspace)?;
+                store.forget_schemas(&listing.workspace)?;
             }
         }
         output::print(&format!("{} {}\n", if self.dry_run { "Would drop" } else { "Dropped" }, count(dropped, "run")))?;

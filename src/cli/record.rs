@@ -1,3 +1,4 @@
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use chrono::{DateTime, Utc};
@@ -8,10 +9,11 @@ use crate::project::{Project, ci};
 use crate::read::{self, DEFAULT_WORKSPACE, Recording};
 use crate::report::inert;
 use crate::report::wording::count;
+use crate::snapshot::schema::{ProviderSchemas, types_in};
 use crate::snapshot::{Content, Snapshot};
 use crate::store::{Access, Batch, Kind, Store, check_time};
 
-/// Add plans, states and apply logs to the store, with their secrets sealed
+/// Add plans, states, apply logs and provider schemas to the store, with their secrets sealed
 #[derive(clap::Args)]
 #[command(after_help = "\
 A pull request's plan is recorded only with --applied or with its apply log.
@@ -43,9 +45,15 @@ impl Record {
         let project = Project::find()?;
         let store = Store::open(&project.store(self.store.as_deref()), Access::Write)?;
         let store = store.hiding_values(project.settings.hide_values);
-        let read::Reading { mut recordings, mut errors, mut warnings, .. } = read::read(&self.paths, &store.key);
-        if self.paths.is_empty() {
-            recordings.push(Recording { name: DEFAULT_WORKSPACE.to_owned(), snapshots: Vec::new() });
+        let read::Reading { mut recordings, schemas, mut errors, mut warnings, .. } =
+            read::read(&self.paths, &store.key);
+        // No FILE, or only schemas.
+        let has_no_snapshot = recordings.is_empty() && errors.is_empty();
+        if has_no_snapshot && !self.paths.is_empty() {
+            self.describe_stored(&store, &schemas, &mut errors)?;
+        }
+        if has_no_snapshot && self.applied {
+            recordings.push(Recording { name: DEFAULT_WORKSPACE.to_owned(), ..Recording::default() });
         }
         let now = Utc::now();
         for mut recording in recordings {
@@ -56,6 +64,7 @@ impl Record {
             if given > 0 && recording.snapshots.is_empty() {
                 continue;
             }
+            recording.schemas = schemas.clone().into_iter().chain(recording.schemas).collect();
             match self.record(&project, &store, recording, &mut warnings) {
                 Ok(line) => output::print(&format!("{}\n", inert(&line)))?,
                 Err(error) => errors.push(error),
@@ -65,12 +74,38 @@ impl Record {
         Ok(Exit::of(&errors, false))
     }
 
+    /// Schemas that come without snapshots are for the workspaces that the store has.
+    fn describe_stored(
+        &self,
+        store: &Store,
+        schemas: &ProviderSchemas,
+        errors: &mut Vec<String>,
+    ) -> Result<(), String> {
+        let listings = match &self.workspace {
+            Some(name) => vec![store.listing(name)?],
+            None => store.listings()?,
+        };
+        let mut lines = String::new();
+        for listing in listings {
+            let types = store.types_in_use(&listing, errors)?;
+            if let Some(kept) = keep_schemas(store, &listing.workspace, schemas.clone(), &types)? {
+                lines += &format!("{}: {kept}\n", inert(&listing.workspace));
+            }
+        }
+        if lines.is_empty() {
+            return Err("the schema was not kept, as no recorded workspace uses its resource types. Record it with a \
+                        plan or after one, and check --workspace"
+                .to_owned());
+        }
+        output::print(&lines)
+    }
+
     /// Returns what to tell the user.
     fn record(
         &self,
         project: &Project,
         store: &Store,
-        Recording { name, snapshots: given }: Recording,
+        Recording { name, snapshots: given, schemas }: Recording,
         warnings: &mut Vec<String>,
     ) -> Result<String, String> {
         let (workspace, directory) = match &self.workspace {
@@ -88,6 +123,7 @@ impl Record {
             ));
         }
         let (total, has_plan) = (given.len(), given.iter().any(is_plan));
+        let types = if schemas.is_empty() { BTreeSet::new() } else { types_in(&given) };
         let mut snapshots = Vec::new();
         for snapshot in given {
             let note = (self.applied && is_plan(&snapshot)).then(Snapshot::applied);
@@ -107,10 +143,24 @@ impl Record {
             &ci::provenance(&project.root),
             warnings,
         )?;
-        Ok(match (added, total - added) {
+        let line = match (added, total - added) {
             (0, 0) => format!("{workspace}: noted an apply"),
             (added, 0) => format!("{workspace}: recorded {}", count(added, "snapshot")),
             (added, known) => format!("{workspace}: recorded {}; {known} already there", count(added, "snapshot")),
-        })
+        };
+        let kept = keep_schemas(store, &workspace, schemas, &types)?;
+        Ok([line].into_iter().chain(kept).collect::<Vec<_>>().join("; "))
     }
+}
+
+/// Keeps those of these types. Returns what to tell the user, if there are any.
+fn keep_schemas(
+    store: &Store,
+    workspace: &str,
+    mut schemas: ProviderSchemas,
+    types: &BTreeSet<String>,
+) -> Result<Option<String>, String> {
+    schemas.retain(|kind, _| types.contains(kind));
+    store.keep_schemas(workspace, &schemas)?;
+    Ok((!schemas.is_empty()).then(|| format!("kept the schema of {}", count(schemas.len(), "resource type"))))
 }

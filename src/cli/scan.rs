@@ -10,7 +10,7 @@ use super::planning::Planning;
 use crate::job::coverage::{self, Health};
 use crate::job::{Gathered, Neighbours};
 use crate::project::{Project, Target, ci};
-use crate::runner::{Planned, Planner};
+use crate::runner::{Planned, Planner, SchemaFinder};
 use crate::snapshot::Snapshot;
 use crate::store::Batch;
 
@@ -70,6 +70,7 @@ impl Scan {
         let planner = Planner {
             runner: &runner,
             secrets: &gathered.secrets.clone(),
+            schemas: SchemaFinder::new(store),
             jobs: self.jobs.or(context.project.settings.jobs).unwrap_or(JOBS).max(1),
         };
         let mut results = planner.plan_all(&targets.iter().collect::<Vec<_>>(), |_| init)?;
@@ -88,7 +89,7 @@ impl Scan {
         let mut health = Vec::new();
         for ((inputs, target), result) in gathered.workspaces.iter_mut().zip(&targets).zip(results) {
             let recorded = ci::provenance(&target.path);
-            let kept = result.and_then(|Planned { snapshot, lineage, secrets }| {
+            let kept = result.and_then(|Planned { snapshot, lineage, found, secrets }| {
                 gathered.secrets.merge(secrets);
                 let batch = Batch {
                     workspace: target.name.clone(),
@@ -99,6 +100,11 @@ impl Scan {
                 if is_speculative || store.record(batch, &recorded, &mut gathered.warnings)? > 0 {
                     inputs.fresh.push(Snapshot { recorded: Some(Arc::new(recorded.clone())), ..snapshot });
                 }
+                gathered.warnings.extend(found.warning);
+                if !is_speculative {
+                    gathered.warnings.extend(store.keep_schemas(&target.name, &found.schemas).err());
+                }
+                inputs.schemas.extend(found.schemas);
                 Ok(())
             });
             health.push(if kept.is_ok() { Health::Planned } else { Health::Failed });
@@ -163,6 +169,7 @@ fn newly_alarmed(context: &Context, history: &Gathered, results: &[Result<Planne
     let mut with_plans = history.clone();
     for (inputs, result) in with_plans.workspaces.iter_mut().zip(results) {
         inputs.fresh.extend(result.iter().map(|planned| planned.snapshot.clone()));
+        inputs.schemas.extend(result.iter().flat_map(|planned| planned.found.schemas.clone()));
     }
     let now: Vec<_> = alarms(with_plans).collect();
     let before: BTreeSet<_> =

@@ -2,13 +2,13 @@
 
 mod fold;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
 
 use crate::snapshot::configuration::Module;
-use crate::snapshot::schema::Schemas;
+use crate::snapshot::schema::{Field, Schemas};
 use crate::snapshot::{Action, Address, Change, Outcome, PlanContext, Provenance, Resource, Value};
 
 pub use fold::fold;
@@ -120,6 +120,12 @@ impl Instance {
 }
 
 impl History {
+    /// Takes the schema of each resource type that it has.
+    pub fn describe(&mut self, schema_of: impl Fn(&str) -> Option<Arc<Field>>) {
+        let types: BTreeSet<_> = self.instances.iter().map(|instance| &instance.address.kind).collect();
+        self.schemas = types.into_iter().filter_map(|kind| Some((kind.clone(), schema_of(kind)?))).collect();
+    }
+
     pub fn managed_count(&self) -> usize {
         self.instances.iter().filter(|instance| instance.address.managed).count()
     }

@@ -11,6 +11,7 @@ use crate::history;
 use crate::read::{self, KnownSecrets};
 use crate::report::finding::{Finding, Status};
 use crate::report::{Report, words};
+use crate::snapshot::schema::ProviderSchemas;
 use crate::snapshot::{DigestKey, Snapshot};
 use crate::source::Source;
 use crate::store::{self, Stored};
@@ -23,6 +24,7 @@ pub struct Inputs {
     pub stored: Vec<Stored>,
     /// These follow the stored ones.
     pub fresh: Vec<Snapshot>,
+    pub schemas: ProviderSchemas,
     /// It is here only to judge the workspaces in hand against.
     pub is_neighbour: bool,
 }
@@ -46,6 +48,8 @@ pub fn workspaces_of(finding: &Finding) -> impl Iterator<Item = &str> {
 #[derive(Clone)]
 pub struct Gathered {
     pub workspaces: Vec<Inputs>,
+    /// For the types of which a workspace has no schema of its own.
+    pub schemas: ProviderSchemas,
     pub secrets: KnownSecrets,
     /// The user says that each plan was applied before the next.
     pub applied: bool,
@@ -66,6 +70,7 @@ impl Gathered {
     pub fn new(key: &DigestKey) -> Self {
         Self {
             workspaces: Vec::new(),
+            schemas: ProviderSchemas::new(),
             secrets: KnownSecrets::new(key.clone(), Default::default()),
             applied: false,
             errors: Vec::new(),
@@ -74,12 +79,12 @@ impl Gathered {
     }
 
     pub fn prepare(self, catalog: &Catalog) -> Analysis<'_> {
-        let Self { workspaces, mut secrets, applied, mut errors, mut warnings } = self;
+        let Self { workspaces, schemas: common, mut secrets, applied, mut errors, mut warnings } = self;
         let has_stored = workspaces.iter().any(|inputs| !inputs.stored.is_empty());
         let neighbours: BTreeSet<_> =
             workspaces.iter().filter(|inputs| inputs.is_neighbour).map(|inputs| inputs.name.clone()).collect();
         let mut joined = Vec::new();
-        for Inputs { name, source, stored, fresh, .. } in workspaces {
+        for Inputs { name, source, stored, fresh, schemas, .. } in workspaces {
             let current = secrets.key.id();
             let (key_ids, mut snapshots): (Vec<_>, Vec<_>) = stored
                 .into_iter()
@@ -88,14 +93,15 @@ impl Gathered {
                 .unzip();
             warnings.extend(store::bridge(&name, &mut snapshots, &key_ids, current));
             read::sort_by_serial(&mut snapshots);
-            joined.push((name, source, snapshots));
+            joined.push((name, source, schemas, snapshots));
         }
         if has_stored {
             secrets.spread(joined.iter_mut().flat_map(|(.., snapshots)| snapshots));
         }
         let mut workspaces = Vec::new();
-        for (name, source, snapshots) in joined.into_iter().filter(|(.., snapshots)| !snapshots.is_empty()) {
+        for (name, source, schemas, snapshots) in joined.into_iter().filter(|(.., snapshots)| !snapshots.is_empty()) {
             let mut history = history::fold(name, snapshots);
+            history.describe(|kind| Some(schemas.get(kind).or_else(|| common.get(kind))?.resource.clone()));
             if history.runs.iter().all(|run| run.plan.is_none() && !run.has_state) {
                 errors.push(format!(
                     "workspace {} has only apply logs, which hold no values. Add the plans: `terraform show -json \

@@ -26,13 +26,15 @@ impl<'a> Neighbours<'a> {
         let latest: Vec<_> = listings.iter().map(latest_run).collect();
         // Damage to another's history is no error of this job.
         let loaded = store.load(&latest, &mut gathered.warnings)?;
-        let inputs = |(listing, stored): (&Listing, _)| Inputs {
+        let schemas = store.schemas(listings.iter().map(|listing| &*listing.workspace), &mut gathered.warnings);
+        let inputs = |((listing, stored), schemas): ((&Listing, _), _)| Inputs {
             name: listing.workspace.clone(),
             stored,
+            schemas,
             is_neighbour: true,
             ..Inputs::default()
         };
-        gathered.workspaces.extend(listings.iter().zip(loaded).map(inputs));
+        gathered.workspaces.extend(listings.iter().zip(loaded).zip(schemas).map(inputs));
         let neighbours = Self { store, listings };
         let is_too_little = |inputs: &Inputs| latest_plan(inputs).is_some_and(|plan| plan.context.partial);
         neighbours.load_whole(gathered, is_too_little)?;

@@ -1,5 +1,6 @@
 //! Finds the files behind the paths given, and the workspace of each.
 
+use std::cmp::Ordering;
 use std::path::{Component, Path, PathBuf};
 
 use walkdir::WalkDir;
@@ -20,6 +21,17 @@ pub struct Input {
 impl Input {
     pub fn label(&self) -> String {
         self.path.as_ref().map_or("standard input".to_owned(), |path| path.display().to_string())
+    }
+
+    /// Names its workspace as if `directory`, which led here, were the only path given.
+    pub fn name_within(&mut self, directory: &Path) {
+        if let Some(path) = self.path.as_deref().filter(|_| !self.named) {
+            self.workspace = workspace_of(path, directory);
+        }
+    }
+
+    pub fn by_workspace(&self, other: &Self) -> Ordering {
+        natord::compare(&self.workspace, &other.workspace).then_with(|| self.workspace.cmp(&other.workspace))
     }
 
     /// Other files may lie in a directory of snapshots, but a file that the user named must be one.
@@ -46,8 +58,7 @@ pub fn discover(paths: &[PathBuf]) -> (Vec<Input>, Vec<String>) {
         {
             match entry {
                 Ok(entry) if entry.file_type().is_file() => {
-                    let folder = entry.path().parent().and_then(|parent| parent.strip_prefix(base).ok());
-                    let workspace = workspace_name(folder.unwrap_or(base));
+                    let workspace = workspace_of(entry.path(), base);
                     inputs.push(Input { path: Some(entry.into_path()), workspace, argument, named: false });
                 }
                 Ok(_) => {}
@@ -57,8 +68,7 @@ pub fn discover(paths: &[PathBuf]) -> (Vec<Input>, Vec<String>) {
     }
     let mut labelled: Vec<_> = inputs.into_iter().map(|input| (input.label(), input)).collect();
     labelled.sort_by(|(a_label, a), (b_label, b)| {
-        let by_workspace = natord::compare(&a.workspace, &b.workspace).then_with(|| a.workspace.cmp(&b.workspace));
-        by_workspace.then_with(|| natord::compare(&unpadded(a_label), &unpadded(b_label)))
+        a.by_workspace(b).then_with(|| natord::compare(&unpadded(a_label), &unpadded(b_label)))
     });
     (labelled.into_iter().map(|(_, input)| input).collect(), errors)
 }
@@ -76,7 +86,8 @@ fn unpadded(name: &str) -> String {
     kept
 }
 
-fn workspace_name(folder: &Path) -> String {
+fn workspace_of(file: &Path, base: &Path) -> String {
+    let folder = file.parent().and_then(|parent| parent.strip_prefix(base).ok()).unwrap_or(base);
     let named = folder.components().filter(|part| matches!(part, Component::Normal(_) | Component::ParentDir));
     let parts: Vec<_> = named.map(|part| part.as_os_str().to_string_lossy()).collect();
     if parts.is_empty() { DEFAULT_WORKSPACE.to_owned() } else { parts.join("/") }

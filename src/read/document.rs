@@ -10,7 +10,8 @@ use super::entries::{Entry, Successors};
 use super::fault::Fault;
 use super::pool::Pool;
 use super::text::{MOST_VALUES_IN_A_PART, limit_values};
-use super::{log, plan, state};
+use super::{log, plan, schema, state};
+use crate::snapshot::schema::ProviderSchemas;
 use crate::snapshot::{Address, Content, Snapshot, Value};
 
 /// The top-level fields of every kind of document. A list of entries has their positions.
@@ -39,6 +40,9 @@ pub struct Document<'a> {
     pub outputs: Option<Value>,
     pub resources: Option<Vec<usize>>,
 
+    #[serde(borrow)]
+    provider_schemas: Option<&'a RawValue>,
+
     planned_values: Option<IgnoredAny>,
     plan_format_version: Option<IgnoredAny>,
     remote_plan_format: Option<IgnoredAny>,
@@ -46,6 +50,26 @@ pub struct Document<'a> {
     backend: Option<IgnoredAny>,
     #[serde(rename = "@level")]
     level: Option<IgnoredAny>,
+}
+
+impl Document<'_> {
+    fn is_plan(&self) -> bool {
+        let has_format = self.format_version.as_ref().and_then(Value::scalar_text).is_some();
+        self.resource_changes.is_some()
+            || self.plan_format_version.is_some()
+            || (has_format && (self.planned_values.is_some() || self.prior_state.is_some()))
+    }
+
+    fn is_of_a_later_format(&self) -> bool {
+        let format = self.format_version.as_ref().and_then(Value::scalar_text);
+        format.and_then(|format| format.split('.').next()?.parse::<u32>().ok()).is_some_and(|major| major >= 2)
+    }
+}
+
+/// What one file holds.
+pub struct Parsed {
+    pub snapshots: Vec<Snapshot>,
+    pub schemas: Option<ProviderSchemas>,
 }
 
 /// Many other documents have a `format_version` too, so this one is known by having nothing else.
@@ -60,18 +84,19 @@ struct EmptyState {
     _checks: Option<IgnoredAny>,
 }
 
-/// Every snapshot in a file. Lines that are not JSON, as CI wrappers add, are passed over.
-pub fn parse(text: &str, label: &str, pool: &Pool, successors: &mut Successors) -> Result<Vec<Snapshot>, Fault> {
+/// Every snapshot and schema in a file. Lines that are not JSON, as CI wrappers add, are passed over.
+pub fn parse(text: &str, label: &str, pool: &Pool, successors: &mut Successors) -> Result<Parsed, Fault> {
     if text.starts_with("PK\x03\x04") {
         return Err(if text.contains("tfplan") { Fault::BinaryPlan } else { Fault::Unrelated });
     }
-    let mut snapshots = Vec::new();
+    let (mut snapshots, mut schemas) = (Vec::new(), None::<ProviderSchemas>);
     let mut rest = text;
     while let Some(start) = next_object(rest) {
         // In the plan text, the argument of `jsonencode` opens like an object.
         let is_ours = || looks_like_terraform(start) && !is_plan_text(&text[..text.len() - start.len()]);
         let split = match successors.split(start) {
             Ok(split) => split,
+            Err(_) if schema::opens(start) => return Err(Fault::BrokenSchema),
             Err(error) if error.is_eof() || is_ours() => return Err(error.into()),
             Err(_) => break,
         };
@@ -91,16 +116,26 @@ pub fn parse(text: &str, label: &str, pool: &Pool, successors: &mut Successors) 
             let (log, after) = log::parse(text, start, label)?;
             snapshots.extend(log);
             rest = after;
+        } else if let Some(providers) = document.provider_schemas
+            && document.format_version.is_some()
+            // HCP Terraform's redacted plan holds schemas too.
+            && !document.is_plan()
+        {
+            if document.is_of_a_later_format() {
+                return Err(Fault::FutureFormat);
+            }
+            schemas.get_or_insert_default().extend(schema::parse(providers)?);
         } else {
             snapshots.extend(recognise(document, &split.outline, label, pool)?);
         }
     }
     match snapshots.len() {
+        0 if schemas.is_some() => Ok(Parsed { snapshots, schemas }),
         0 if text.trim().is_empty() => Err(Fault::Empty),
         0 if is_plan_text(text) => Err(Fault::PlanText),
         0 => Err(Fault::Unrelated),
         count if !of_one_workspace(&snapshots) => Err(Fault::Concatenated(count)),
-        _ => Ok(snapshots),
+        _ => Ok(Parsed { snapshots, schemas }),
     }
 }
 
@@ -119,10 +154,7 @@ pub fn last_plan(mut text: &str) -> Result<serde_json::Value, Fault> {
 
 fn recognise(document: Document, text: &str, label: &str, pool: &Pool) -> Result<Option<Snapshot>, Fault> {
     let format = document.format_version.as_ref().and_then(Value::scalar_text);
-    let major = format.and_then(|format| format.split('.').next()?.parse::<u32>().ok());
-    let is_plan = document.resource_changes.is_some()
-        || document.plan_format_version.is_some()
-        || (format.is_some() && (document.planned_values.is_some() || document.prior_state.is_some()));
+    let is_plan = document.is_plan();
     let is_empty_state = || serde_json::from_str::<EmptyState>(text).is_ok();
     let raw_version = document.version.as_ref().and_then(|version| version.scalar_text()?.parse::<u64>().ok());
     let time = document.timestamp.as_ref().and_then(|time| time.text()?.parse().ok());
@@ -131,7 +163,7 @@ fn recognise(document: Document, text: &str, label: &str, pool: &Pool) -> Result
         return Err(Fault::Encrypted);
     } else if document.remote_plan_format.is_some() {
         return Err(Fault::RemotePlan);
-    } else if (is_plan || document.values.is_some()) && major.is_some_and(|major| major >= 2) {
+    } else if (is_plan || document.values.is_some()) && document.is_of_a_later_format() {
         return Err(Fault::FutureFormat);
     } else if is_plan {
         if document.plan_format_version.is_some() {

@@ -42,6 +42,11 @@ pub enum Fault {
          or delete the line. Keep other output out of it: `terraform apply -json plan.bin > apply.jsonl`"
     )]
     BrokenLine(usize),
+    #[error(
+        "is a provider schema that is truncated or damaged. Make it again with `terraform providers schema -json > \
+         schema.json`"
+    )]
+    BrokenSchema,
     #[error("is a binary plan. Convert it with `terraform show -json FILE > plan.json`")]
     BinaryPlan,
     #[error(

@@ -14,6 +14,7 @@ mod names;
 mod order;
 mod plan;
 mod pool;
+mod schema;
 mod sealing;
 mod secrets;
 mod state;
@@ -24,8 +25,10 @@ use std::path::{Path, PathBuf};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use rayon::prelude::*;
 
+use crate::snapshot::schema::ProviderSchemas;
 use crate::snapshot::{Content, DigestKey, Snapshot};
 use discover::Input;
+use document::Parsed;
 use fault::Fault;
 use pool::Pool;
 
@@ -39,13 +42,18 @@ pub use order::sort_by_serial;
 const MOST_READERS: usize = 4;
 
 /// One workspace's snapshots, oldest first.
+#[derive(Default)]
 pub struct Recording {
     pub name: String,
     pub snapshots: Vec<Snapshot>,
+    /// From the files in its own directory and above it, which win over [`Reading::schemas`].
+    pub schemas: ProviderSchemas,
 }
 
 pub struct Reading {
     pub recordings: Vec<Recording>,
+    /// From every file, for any workspace.
+    pub schemas: ProviderSchemas,
     pub secrets: KnownSecrets,
     /// Each names a file that could not be used, the cause and the remedy.
     pub errors: Vec<String>,
@@ -56,20 +64,26 @@ pub fn read(paths: &[PathBuf], key: &DigestKey) -> Reading {
     let (inputs, mut errors) = discover::discover(paths);
     let pool = Pool::new(key);
     let results = read_all(&inputs, &pool);
+    let mut files: Vec<_> = inputs.into_iter().zip(results).collect();
+    files.retain(|(input, result)| !result.as_ref().is_err_and(|fault| input.may_skip(fault)));
+    name_without_schemas(&mut files, paths);
 
     let mut warnings = pool.take_warnings();
-    let mut recordings: Vec<Recording> = Vec::new();
+    let (mut recordings, mut schema_files) = (Vec::<Recording>::new(), Vec::new());
     let mut fruitful = vec![false; paths.len()];
-    for (input, result) in inputs.iter().zip(results) {
+    for (input, result) in files {
+        fruitful[input.argument] = true;
         match result {
-            Ok(snapshots) => match recordings.last_mut().filter(|last| last.name == input.workspace) {
-                Some(recording) => recording.snapshots.extend(snapshots),
-                None => recordings.push(Recording { name: input.workspace.clone(), snapshots }),
-            },
-            Err(fault) if input.may_skip(&fault) => continue,
+            Ok(Parsed { snapshots, schemas }) => {
+                schema_files.extend(schemas.map(|schemas| (input.workspace.clone(), schemas)));
+                match recordings.last_mut().filter(|last| last.name == input.workspace) {
+                    Some(recording) => recording.snapshots.extend(snapshots),
+                    None if snapshots.is_empty() => {}
+                    None => recordings.push(Recording { name: input.workspace, snapshots, ..Recording::default() }),
+                }
+            }
             Err(fault) => errors.push(format!("{}: {fault}", input.label())),
         }
-        fruitful[input.argument] = true;
     }
     for (path, _) in paths.iter().zip(fruitful).filter(|(_, fruitful)| !fruitful) {
         errors.push(format!("{}: {}", path.display(), Fault::NoSnapshots));
@@ -79,7 +93,40 @@ pub fn read(paths: &[PathBuf], key: &DigestKey) -> Reading {
     }
     let snapshots = recordings.iter_mut().flat_map(|recording| &mut recording.snapshots);
     let secrets = sealing::seal(snapshots.collect(), &pool.into_marks(), key);
-    Reading { recordings, secrets, errors, warnings }
+    let schemas = share_schemas(schema_files, &mut recordings);
+    Reading { recordings, schemas, secrets, errors, warnings }
+}
+
+/// A path that gives only schemas must not rename the workspaces of the directory beside it.
+fn name_without_schemas(files: &mut [(Input, Result<Parsed, Fault>)], paths: &[PathBuf]) {
+    let mut has_only_schemas = vec![None; paths.len()];
+    for (input, result) in &*files {
+        let is_schema =
+            result.as_ref().map_or_else(|fault| matches!(fault, Fault::BrokenSchema), |file| file.snapshots.is_empty());
+        *has_only_schemas[input.argument].get_or_insert(true) &= is_schema;
+    }
+    let others: Vec<_> = (0..paths.len()).filter(|at| has_only_schemas[*at] != Some(true)).collect();
+    if let [only] = others[..] {
+        for (input, _) in files.iter_mut() {
+            match input.argument == only {
+                true => input.name_within(&paths[only]),
+                false => DEFAULT_WORKSPACE.clone_into(&mut input.workspace),
+            }
+        }
+        files.sort_by(|(a, _), (b, _)| a.by_workspace(b));
+    }
+}
+
+/// Workspaces can be on different versions of a provider, so each takes the nearest file in or above its directory.
+/// Returns what serves where those are silent: every file, of which the topmost wins.
+fn share_schemas(mut files: Vec<(String, ProviderSchemas)>, recordings: &mut [Recording]) -> ProviderSchemas {
+    files.sort_by_key(|(folder, _)| (folder != DEFAULT_WORKSPACE, folder.matches('/').count()));
+    for recording in recordings {
+        let above = files.iter().filter(|(folder, _)| Path::new(&recording.name).starts_with(folder));
+        recording.schemas = above.flat_map(|(_, schemas)| schemas.clone()).collect();
+    }
+    files.sort_by_key(|(folder, _)| (folder == DEFAULT_WORKSPACE, std::cmp::Reverse(folder.matches('/').count())));
+    files.into_iter().flat_map(|(_, schemas)| schemas).collect()
 }
 
 /// A file's last plan, which is not sealed: only for handing on to Terraform or to a policy.
@@ -107,7 +154,7 @@ pub fn progress(verb: &str, total: usize) -> ProgressBar {
     ProgressBar::new(total as u64).with_style(style).with_finish(ProgressFinish::AndClear)
 }
 
-fn read_all(inputs: &[Input], pool: &Pool) -> Vec<Result<Vec<Snapshot>, Fault>> {
+fn read_all(inputs: &[Input], pool: &Pool) -> Vec<Result<Parsed, Fault>> {
     let readers = rayon::current_num_threads().min(MOST_READERS);
     let share = inputs.len().div_ceil(readers).max(1);
     // A scan reads its plans one by one, under a bar of its own.

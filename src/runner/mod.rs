@@ -1,5 +1,5 @@
-//! Runs terraform, tofu or terragrunt. Only `init`, `workspace list`, `plan`, `show` and `state pull` are ever run,
-//! and no lock is taken.
+//! Runs terraform, tofu or terragrunt. Only `init`, `workspace list`, `plan`, `show`, `state pull` and
+//! `providers schema` are ever run, and no lock is taken.
 
 mod arguments;
 mod environment;
@@ -7,6 +7,7 @@ mod message;
 mod planner;
 mod preparation;
 mod process;
+mod schemas;
 
 use std::fs::File;
 use std::io;
@@ -26,6 +27,7 @@ use process::End;
 
 pub use planner::{Planned, Planner};
 pub use process::{catch_interrupts, is_interrupted, pause};
+pub use schemas::{FoundSchemas, SchemaFinder};
 
 pub struct Runner {
     /// From the command line, which wins over a workspace's own.
@@ -186,6 +188,16 @@ impl Session<'_> {
     fn query(&self, verb: &[&str], words: &[String], workspace: Option<&str>) -> Result<PathBuf, Failure> {
         match self.run(verb, &[&self.variables(), words].concat(), workspace) {
             Err(failure) if failure.says("flag provided but not defined: -var") => self.run(verb, words, workspace),
+            result => result,
+        }
+    }
+
+    /// A query that later versions of Terragrunt pass on only after `run --`.
+    fn forwarded_query(&self, verb: &[&str], words: &[String], workspace: Option<&str>) -> Result<PathBuf, Failure> {
+        match self.query(verb, words, workspace) {
+            Err(failure) if failure.says(&format!("terragrunt run -- {}", verb[0])) => {
+                self.query(&[&["run", "--"], verb].concat(), words, workspace)
+            }
             result => result,
         }
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use foldhash::HashMap;
 use rayon::prelude::*;
 
-use super::{Runner, is_interrupted};
+use super::{FoundSchemas, Runner, SchemaFinder, is_interrupted};
 use crate::project::Target;
 use crate::read::{self, KnownSecrets};
 use crate::snapshot::Snapshot;
@@ -13,12 +13,14 @@ use crate::snapshot::Snapshot;
 pub struct Planner<'a> {
     pub runner: &'a Runner,
     pub secrets: &'a KnownSecrets,
+    pub schemas: SchemaFinder<'a>,
     pub jobs: usize,
 }
 
 pub struct Planned {
     pub snapshot: Snapshot,
     pub lineage: Option<String>,
+    pub found: FoundSchemas,
     pub secrets: KnownSecrets,
 }
 
@@ -55,7 +57,9 @@ impl Planner<'_> {
     fn plan(&self, target: &Target, prepared: Option<Result<(), String>>, init: bool) -> Result<Planned, String> {
         let mut session = self.runner.session(target, self.secrets)?;
         prepared.unwrap_or_else(|| session.prepare(init))?;
-        Ok(Planned { snapshot: session.plan()?, lineage: session.lineage(), secrets: session.secrets })
+        let snapshot = session.plan()?;
+        let found = self.schemas.find(&session, &snapshot);
+        Ok(Planned { snapshot, lineage: session.lineage(), found, secrets: session.secrets })
     }
 }
 

@@ -46,12 +46,7 @@ impl Session<'_> {
         if init {
             self.init(Some(from))?;
         }
-        let listing = match self.query(&["workspace", "list"], &[], Some(from)) {
-            Err(failure) if failure.says("terragrunt run -- workspace") => {
-                self.query(&["run", "--", "workspace", "list"], &[], Some(from))
-            }
-            listing => listing,
-        }?;
+        let listing = self.forwarded_query(&["workspace", "list"], &[], Some(from))?;
         let text = String::from_utf8_lossy(&std::fs::read(listing).unwrap_or_default()).into_owned();
         let text = anstream::adapter::strip_str(&text).to_string();
         let names = text.lines().filter_map(|line| line.strip_prefix("* ").or(line.strip_prefix("  ")));

@@ -141,8 +141,9 @@ impl Backend {
 /// Makes the directory, and has git ignore it unless it is one that already holds other things.
 fn prepare(directory: &FilePath) -> std::io::Result<()> {
     std::fs::create_dir_all(directory)?;
-    let is_ours =
-        |name: &str| ["runs", "baselines", "repairs", "lineages", "key"].contains(&name) || name.starts_with(".tmp");
+    let is_ours = |name: &str| {
+        ["runs", "baselines", "repairs", "lineages", "schemas", "key"].contains(&name) || name.starts_with(".tmp")
+    };
     if std::fs::read_dir(directory)?.flatten().all(|entry| is_ours(&entry.file_name().to_string_lossy())) {
         super::keys::write_once(&directory.join(".gitignore"), b"*\n")?;
     }

@@ -10,6 +10,7 @@ mod placing;
 mod recording;
 mod rekey;
 mod resealing;
+mod schemas;
 mod wire;
 
 use std::collections::BTreeSet;

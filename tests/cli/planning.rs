@@ -9,11 +9,12 @@ use serde_json::json;
 mod audit;
 mod neighbours;
 mod read_only;
+mod schemas;
 
 use crate::support::{Folder, Plan, Ran, finish};
 
 /// Each `plan` takes the first file in `queue/`, and the last stays. A directory's `behaviour` file runs before
-/// a plan, and its `always` file before any command.
+/// a plan, and its `always` file before any command. Its `schema` file is that of its providers.
 const TOOL: &str = r#"#!/bin/sh
 echo "${PWD##*/} $TF_WORKSPACE $*" >> "$TMPDIR/../calls"
 [ -f always ] && . ./always
@@ -25,6 +26,7 @@ case $1 in
     set -- queue/*
     cp "$1" "$out" && ls -ld "${out%/*}" > mode
     [ $# = 1 ] || rm "$1" ;;
+  providers) cat schema 2> /dev/null || echo '{"format_version": "1.0", "provider_schemas": {}}' ;;
   show) for last; do :; done; cat "$last" ;;
 esac
 "#;

@@ -15,15 +15,17 @@ use crate::snapshot::{Action, Address, Change, Content, Outcome, Plan, Snapshot}
 pub struct Apply {
     plans: Vec<Snapshot>,
     logs: Vec<Snapshot>,
+    /// From reading the two.
+    pub warnings: Vec<String>,
 }
 
 impl Apply {
     /// Also makes the session ready to plan with the same variables.
     pub fn read(plan: Option<&Path>, log: Option<&Path>, session: &mut Session, init: bool) -> Result<Self, String> {
-        let mut plans = Vec::new();
+        let (mut plans, mut warnings) = (Vec::new(), Vec::new());
         let mut take = |file: &Path, session: &mut Session| {
-            plans =
-                snapshots(file, session, "a plan, which --plan takes", |content| matches!(content, Content::Plan(_)))?;
+            let is_plan = |content: &Content| matches!(content, Content::Plan(_));
+            plans = snapshots(file, session, "a plan, which --plan takes", is_plan, &mut warnings)?;
             session.take_variables(file)
         };
         match plan.map(|file| session.rereadable(file)).transpose()? {
@@ -38,8 +40,9 @@ impl Apply {
             }
         }
         let is_log = |content: &Content| matches!(content, Content::Log(_));
-        let logs = log.map(|file| snapshots(file, session, "the output of `apply -json`, which --log takes", is_log));
-        Ok(Self { plans, logs: logs.transpose()?.unwrap_or_default() })
+        let expected = "the output of `apply -json`, which --log takes";
+        let logs = log.map(|file| snapshots(file, session, expected, is_log, &mut warnings));
+        Ok(Self { plans, logs: logs.transpose()?.unwrap_or_default(), warnings })
     }
 
     pub fn plan(&self) -> Option<&Plan> {
@@ -147,12 +150,14 @@ fn snapshots(
     session: &mut Session,
     expected: &str,
     is_expected: impl Fn(&Content) -> bool,
+    warnings: &mut Vec<String>,
 ) -> Result<Vec<Snapshot>, String> {
     let reading = read::read(&[file.to_owned()], &session.secrets.key);
     reading.errors.into_iter().try_for_each(Err)?;
     session.secrets.merge(reading.secrets);
+    warnings.extend(reading.warnings);
     let snapshots: Vec<_> = reading.recordings.into_iter().flat_map(|recording| recording.snapshots).collect();
-    if snapshots.iter().all(|snapshot| is_expected(&snapshot.content)) {
+    if !snapshots.is_empty() && snapshots.iter().all(|snapshot| is_expected(&snapshot.content)) {
         Ok(snapshots)
     } else {
         Err(format!("{}: is not {expected}", file.display()))

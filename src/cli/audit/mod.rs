@@ -11,7 +11,7 @@ use super::planning::Planning;
 use crate::job::Neighbours;
 use crate::job::coverage::{self, Health};
 use crate::project::ci;
-use crate::runner::{self, Session};
+use crate::runner::{self, SchemaFinder, Session};
 use crate::snapshot::{Content, Snapshot};
 use crate::store::Batch;
 use answer::Answer;
@@ -63,7 +63,7 @@ impl Audit {
         );
         let mut session = runner.session(&target, &known.secrets)?;
         let apply = Apply::read(self.plan.as_deref(), self.log.as_deref(), &mut session, init)?;
-        let (lineage, mut warnings) = (session.lineage(), Vec::new());
+        let (lineage, mut warnings) = (session.lineage(), apply.warnings.clone());
         let mut record = |snapshots| {
             let batch = Batch {
                 workspace: target.name.clone(),
@@ -85,11 +85,15 @@ impl Audit {
         record(apply.record(after))?;
         record(vec![planned.clone()?])?;
         let after = after.ok_or("`show` gave no plan. Check --tool")?;
+        let found = SchemaFinder::new(store).find(&session, planned.as_ref()?);
+        warnings.extend(found.warning);
+        warnings.extend(store.keep_schemas(&target.name, &found.schemas).err());
 
         let listings = [store.listing(&target.name)?];
         let mut gathered = context.gather(&listings)?;
         gathered.secrets = session.secrets;
         gathered.warnings.extend(warnings);
+        gathered.workspaces[0].schemas.extend(found.schemas);
         gathered.workspaces[0].source = context.project.source_of(&target);
         context.deepen(&Neighbours::add(store, &mut gathered)?, &mut gathered)?;
         let analysis = gathered.prepare(&context.catalog);

@@ -136,3 +136,11 @@ fn a_saved_plan_that_is_no_archive_is_shown_by_the_tool() {
         assert_eq!(ran.code, 0, "{}", ran.err);
     }
 }
+
+#[test]
+fn what_is_doubtful_in_the_applied_plan_is_a_warning() {
+    let once = || Plan::new().keep("acme_thing.a", json!({"size": 1}));
+    let twice = audit(once().keep("acme_thing.a", json!({"size": 1})), once());
+    assert!(twice.err.contains("plan.json: has more than one entry for acme_thing.a"), "{}", twice.err);
+    assert_eq!(audit(once(), once()).err, "");
+}
