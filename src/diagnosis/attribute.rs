@@ -90,9 +90,10 @@ impl<'a> Attributes<'a> {
     /// Whether it holds several values, which for one that is not known yet only its name says.
     pub fn is_plural(self, name: &str, value: &Value) -> bool {
         match (self.field(&[name.into()]), value) {
-            (Some(field), _) => field.collection.is_some(),
+            (Some(field), Value::Unknown | Value::Null) => field.collection.is_some(),
             (None, Value::Unknown | Value::Null) => name.ends_with('s') && !name.ends_with("ss"),
-            (None, value) => matches!(value, Value::List(_) | Value::Map(_)),
+            // A schema can leave the type open.
+            (_, value) => matches!(value, Value::List(_) | Value::Map(_)),
         }
     }
 
@@ -101,11 +102,11 @@ impl<'a> Attributes<'a> {
         let outer = by_names.clone().find(|role| matches!(role, Role::Tags | Role::Trigger));
         match outer.or(by_names.last()).unwrap_or(Role::Content) {
             Role::Content if self.is_read_only(path) => Role::Bookkeeping,
+            // A schema has them as a block like any other, but no API stores them.
+            Role::Bookkeeping if path.last().is_some_and(|name| &**name == "timeouts") => Role::Bookkeeping,
             // What a person can set, as a chart's version, is no bookkeeping.
             Role::Bookkeeping if self.field(path).is_some_and(|field| !field.computed) => Role::Content,
-            Role::Bookkeeping if self.is_configured(path) && path.len() == 1 && &*path[0] != "timeouts" => {
-                Role::Content
-            }
+            Role::Bookkeeping if self.is_configured(path) && path.len() == 1 => Role::Content,
             role => role,
         }
     }
@@ -150,5 +151,21 @@ pub fn role_by_name(name: &str) -> Role {
             Role::Bookkeeping
         }
         _ => Role::Content,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_schema_overrules_a_name_only_where_it_knows_better() {
+        let fields = ["timeouts", "version", "status"].map(|name| (name.to_owned(), Field::default()));
+        let schema = Field { fields: fields.into(), ..Field::default() };
+        let attributes = Attributes { schema: Some(&schema), block: None };
+        assert!(attributes.role(&["timeouts".into()]) == Role::Bookkeeping);
+        assert!(attributes.role(&["version".into()]) == Role::Content);
+        assert!(attributes.is_plural("status", &Value::List([Value::Null].into())));
+        assert!(!attributes.is_plural("status", &Value::Unknown));
     }
 }
