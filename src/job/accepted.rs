@@ -32,8 +32,10 @@ impl Accepted {
     }
 
     /// An alarm that began later is another problem, and so is an outside writer who takes to a value that had stayed.
+    /// A latent one rests on no change that came back, but on what has been declared since.
     pub fn covers(&self, alarm: &Finding, its_changes: &BTreeSet<String>) -> bool {
         alarm.first_seen <= self.last_seen
+            && alarm.verdict != Verdict::Latent
             && !(self.has_landed && alarm.verdict == Verdict::RecurringDrift)
             && self.keys.iter().any(|key| its_changes.contains(key))
     }
@@ -55,7 +57,7 @@ impl Accepted {
 pub fn changes_of(alarm: &Finding) -> BTreeSet<String> {
     let of_root = |root: &Subject| {
         let paths = root.edits.iter().flat_map(|edit| (1..=edit.path.len()).map(|end| path_text(&edit.path[..end])));
-        let topics = paths.chain(root.attributes.iter().cloned()).chain(root.edits.is_empty().then(String::new));
+        let topics = paths.chain(root.attributes.iter().cloned()).chain(root.attributes.is_empty().then(String::new));
         topics.map(|topic| key(&root.workspace, &root.address, &topic)).collect::<Vec<_>>()
     };
     alarm.roots.iter().flat_map(of_root).chain(alarm.keys.iter().cloned()).collect()

@@ -16,11 +16,7 @@ fn repeated(live: impl Into<Json>, wanted: impl Into<Json>) -> Folder {
 
 #[test]
 fn two_spellings_of_one_value_are_normalization_without_any_apply() {
-    let pairs = [
-        ("UTF8", "utf8"),
-        ("example.com.", "example.com"),
-        (r#"{"a":1,"b":2}"#, r#"{ "b": 2, "a": 1 }"#),
-    ];
+    let pairs = [("UTF8", "utf8"), ("example.com.", "example.com"), (r#"{"a":1,"b":2}"#, r#"{ "b": 2, "a": 1 }"#)];
     // Somebody may well rewrite a unit, and not have applied that yet.
     assert!(repeated("1h0m0s", "60m").analyze("").alarms().is_empty());
     for (live, wanted) in pairs {

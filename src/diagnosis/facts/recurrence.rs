@@ -74,7 +74,8 @@ fn latest_spell<'a>(evidence: &Evidence, id: InstanceId, series: &'a Series, und
         Undoer::OtherApply => {
             let is_of_a_value = series.target != Target::Whole && !occurrence.edit.is_unknown();
             // An object that is still in the state was not destroyed by an apply: it has expired.
-            let has_expired = series.target == Target::Creation && evidence.changes(id).step_at(occurrence.first).is_some_and(|step| !step.stored.is_null());
+            let has_expired = series.target == Target::Creation
+                && evidence.changes(id).step_at(occurrence.first).is_some_and(|step| !step.stored.is_null());
             is_of_a_value && !has_expired && occurrence.was_overwritten()
         }
     };

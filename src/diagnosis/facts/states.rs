@@ -67,8 +67,11 @@ fn observe<'a>(evidence: &Evidence, id: InstanceId) -> Option<Fact<'a, StatePatt
     let written = moves.iter().rev().filter(|each| each.exists && !each.edits.is_empty());
     let renewals: Vec<_> = written.take_while(|each| is_renewal(&each.edits, &stamps, attributes)).collect();
     // The first of the moves to and fro is no return yet.
-    let (pattern, shown) =
-        if !returns.is_empty() && returns.len() + 1 >= renewals.len() { (Pattern::Returns, returns) } else { (Pattern::Renews, renewals) };
+    let (pattern, shown) = if !returns.is_empty() && returns.len() + 1 >= renewals.len() {
+        (Pattern::Returns, returns)
+    } else {
+        (Pattern::Renews, renewals)
+    };
 
     let runs: Vec<usize> = shown.iter().rev().map(|each| each.run).collect();
     let edits = shown.first()?.edits.clone();
