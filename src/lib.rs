@@ -22,6 +22,8 @@ mod catalog;
 
 mod diagnosis;
 
+mod advice;
+
 mod report;
 
 mod project;

@@ -3,6 +3,7 @@
 
 mod collection;
 mod condition;
+mod cure;
 mod entry;
 mod join;
 mod joiner;
@@ -18,6 +19,8 @@ use serde::Deserialize;
 
 use crate::snapshot::Value;
 pub use collection::{Collection, Unset};
+pub use cure::{ProviderIgnore, Switch};
+use cure::Lists;
 pub use entry::{Advice, Always, Repeated, Types};
 pub use join::{Meeting, Party, Pointer};
 pub use joiner::Joiner;
@@ -34,6 +37,7 @@ const BUILT_IN: &[(&str, &str)] = &built_in!(
     "azuread",
     "azurerm",
     "consul",
+    "cures",
     "databricks",
     "github",
     "google",
@@ -55,6 +59,11 @@ pub struct Catalog {
     pub always: Vec<Always>,
     #[serde(rename = "patch")]
     pub patches: Vec<Patch>,
+    #[serde(rename = "cure")]
+    pub cures: Vec<Switch>,
+    #[serde(rename = "provider_ignore")]
+    pub provider_ignores: Vec<ProviderIgnore>,
+    lists: Vec<Lists>,
     #[serde(rename = "spelling")]
     spellings: Vec<Spelling>,
     implied: Vec<Implied>,
@@ -86,6 +95,11 @@ impl Catalog {
         self.implied.iter().fold(respelled, |value, implied| implied.apply(kind, value))
     }
 
+    /// Whether this nested block is known to be a list, and no set.
+    pub fn is_list(&self, kind: &str, block: &str) -> bool {
+        self.lists.iter().any(|lists| lists.types.family(kind).is_some() && lists.blocks.iter().any(|name| name == block))
+    }
+
     /// Every word that a condition compares a value with.
     pub fn words(&self) -> impl Iterator<Item = &str> {
         let of_collections = self.collections.iter().flat_map(|entry| {
@@ -94,6 +108,7 @@ impl Catalog {
         });
         let of_singletons = self.singletons.iter().flat_map(|entry| [&entry.when, &entry.unless, &entry.when_either]);
         let conditions = of_collections.chain(of_singletons).chain(self.always.iter().map(|entry| &entry.when));
+        let conditions = conditions.chain(self.cures.iter().map(|cure| &cure.when));
         let allowed = conditions.flat_map(|condition| condition.0.values()).flat_map(Value::elements);
         let covering = self.singletons.iter().filter_map(|entry| Some(&*entry.covers.as_ref()?.value));
         allowed.filter_map(Value::scalar_text).chain(covering)
@@ -114,6 +129,9 @@ impl Catalog {
         self.repeated.extend(more.repeated.into_iter().filter(|entry| !taken.contains(&entry.id)));
         self.always.extend(more.always.into_iter().filter(|entry| !taken.contains(&entry.id)));
         self.patches.extend(more.patches);
+        self.cures.extend(more.cures);
+        self.provider_ignores.extend(more.provider_ignores);
+        self.lists.extend(more.lists);
         self.spellings.extend(more.spellings);
         self.implied.extend(more.implied);
     }

@@ -45,7 +45,7 @@ impl Explain {
             format!("no resource or finding is called {}. {hint}", self.target)
         })?;
         findings.retain(|finding| resources.iter().any(|resource| resource.findings.contains(&finding.id)));
-        context.illustrate(&mut findings, &loaded);
+        context.illustrate(&mut findings, &loaded, &mut Vec::new());
         output::print(&match self.format {
             TextOrJson::Text => explanation::render(&resources, &findings, loaded.workspaces.len() > 1),
             TextOrJson::Json => {

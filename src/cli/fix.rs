@@ -1,30 +1,77 @@
-use super::input::Input;
-use super::{Exit, Outcome, output};
-use crate::fix;
-use crate::report::finding::{Finding, Status};
-use crate::report::layout::{BOLD, GREEN, PLAIN, Page, YELLOW};
-use crate::report::wording::list;
+use std::path::PathBuf;
+use std::time::Duration;
 
-/// Print the fix as a patch, where it is safe to make by machine
+use super::input::{Context, Input};
+use super::planning::TIME_LIMIT;
+use super::{Exit, Outcome, output, trial};
+use crate::diagnosis::fleet::Fleet;
+use crate::fix::{self, Proof, Trial, account};
+use crate::job::verifications;
+use crate::report::finding::{Finding, Status};
+use crate::report::layout::{BOLD, PLAIN, Page};
+use crate::report::wording::list;
+use crate::runner::{self, Runner};
+
+/// Print the fix as a patch, and prove it with a plan
 #[derive(clap::Args)]
 #[command(after_help = "\
 The patch goes to standard output. The steps that must follow it, and why a finding has no patch, go to standard error.
 
 Examples:
-  tfflap fix plans/ --config . > fix.patch && git apply fix.patch
-  tfflap fix --store .tfflap --config . --finding 7c1e9a --write")]
+  tfflap fix plans/ --config . --verify > fix.patch && git apply fix.patch
+  tfflap fix --store .tfflap --finding 7c1e9a --unsafe --keep aws_s3_bucket_policy.logs --write")]
 pub struct Fix {
     /// Change the files, and print no patch
     #[arg(long)]
     write: bool,
-    /// Also write the patches that stop enforcing a declared value
+    /// Also write the patches that choose between owners, or stop enforcing a declared value
     #[arg(long = "unsafe")]
     allows_unsafe: bool,
     /// Only the finding whose id starts so, even if it raises no alarm; may be repeated
     #[arg(long, value_name = "ID")]
     finding: Vec<String>,
+    /// Only this kind of remedy, as the JSON report names them; may be repeated
+    #[arg(long, value_name = "KIND")]
+    remedy: Vec<String>,
+    /// In a fight, the resource that stays the owner; may be repeated
+    #[arg(long, value_name = "ADDRESS")]
+    keep: Vec<String>,
+    /// Write a pull request's description to this file, in Markdown
+    #[arg(long, value_name = "FILE")]
+    describe: Option<PathBuf>,
     #[command(flatten)]
     input: Input,
+    #[command(flatten)]
+    verifying: Verifying,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Verifying")]
+struct Verifying {
+    /// Plan each patch in a private copy, and withhold one that fails
+    #[arg(long)]
+    verify: bool,
+    /// terraform, tofu, terragrunt, or a path
+    #[arg(long, requires = "verify")]
+    tool: Option<String>,
+    /// Run `init` in the copy first
+    #[arg(long, requires = "verify")]
+    init: bool,
+    /// The time limit of each command [default: 30m]
+    #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration, requires = "verify")]
+    timeout: Option<Duration>,
+    /// Passed on to `plan`
+    #[arg(last = true, value_name = "PLAN-ARGUMENT", requires = "verify")]
+    arguments: Vec<String>,
+}
+
+impl Verifying {
+    fn runner(&self, context: &Context) -> Result<Runner, String> {
+        runner::catch_interrupts()?;
+        let settings = &context.project.settings;
+        let limit = self.timeout.or(settings.timeout).unwrap_or(TIME_LIMIT);
+        Ok(Runner { tool: self.tool.clone(), default_tool: settings.tool.clone(), limit, arguments: self.arguments.clone() })
+    }
 }
 
 impl Fix {
@@ -43,15 +90,32 @@ impl Fix {
         if !report.errors.is_empty() {
             return Err("no patch is made from a history that cannot be read whole".to_owned());
         }
+        let findings = self.choose(&report.findings)?;
         let request = fix::Request {
-            workspaces: &analysis.workspaces,
-            catalog: &context.catalog,
-            secrets: (!self.write).then_some(&analysis.secrets),
+            fleet: &Fleet::new(&analysis.workspaces, &context.catalog, &analysis.secrets),
+            is_shown: !self.write,
             directory: &directory,
             declared_roots: &context.declared_roots(),
             allows_unsafe: self.allows_unsafe,
+            kinds: &self.remedy,
+            keeps: &self.keep,
         };
-        let (changes, outcomes) = fix::plan(&self.choose(&report.findings)?, &request)?;
+        let init = self.verifying.init || context.project.settings.init;
+        let copy = || trial::Copy::new(&context, &analysis, &directory, self.verifying.runner(&context)?, init);
+        let mut copy = self.verifying.verify.then(copy).transpose()?;
+        let (changes, outcomes) = fix::plan(&findings, &request, copy.as_mut().map(|copy| copy as &mut dyn Trial))?;
+        if runner::is_interrupted() {
+            return Err("interrupted; nothing was changed".to_owned());
+        }
+        for (outcome, patch) in outcomes.iter().filter_map(|outcome| Some((outcome, outcome.patch.as_ref()?))) {
+            let store = context.store.as_ref().filter(|_| patch.proof == Some(Proof::Verified));
+            // A job that may only read the store still gets its patch.
+            let noted = store.map(|store| verifications::mark(store, &outcome.finding.id, &patch.digest));
+            output::complain(&[], &noted.and_then(Result::err).into_iter().collect::<Vec<_>>());
+        }
+        if let Some(file) = &self.describe {
+            std::fs::write(file, account::pull_request(&outcomes)).map_err(|error| format!("{}: cannot be written: {error}", file.display()))?;
+        }
         let mut page = Page::default();
         if outcomes.is_empty() {
             page.paragraph(0, PLAIN, "There is no alarm to fix.");
@@ -61,56 +125,29 @@ impl Fix {
         } else if let written @ [_, ..] = &changes.write()?[..] {
             page.paragraph(0, BOLD, &format!("Changed {}.", list(written)));
         }
-        outcomes.iter().for_each(|outcome| describe(&mut page, outcome, report.workspaces.len() > 1));
-        list_steps(&mut page, &outcomes, report.workspaces.len() > 1);
+        let alarms = report.findings.iter().filter(|finding| finding.needs_action());
+        let is_patched = |finding: &&Finding| outcomes.iter().any(|outcome| outcome.finding.id == finding.id && outcome.patch.is_some());
+        account::terminal(&mut page, &outcomes, report.workspaces.len() > 1, alarms.filter(|finding| !is_patched(finding)).count());
         output::print_aside(&page.0);
         Ok(Exit::Clean)
     }
 
     fn choose<'a>(&self, findings: &'a [Finding]) -> Result<Vec<&'a Finding>, String> {
-        let named = |id: &String| match findings
-            .iter()
-            .filter(|finding| finding.status == Status::Active && finding.id.starts_with(id))
-            .collect::<Vec<_>>()[..]
-        {
+        let named = |id: &String| match findings.iter().filter(|finding| finding.status != Status::Resolved && finding.is_called(id)).collect::<Vec<_>>()[..] {
             [only] => Ok(only),
             ref others => Err(format!("{} active findings start with {id}. `tfflap analyze` lists them", others.len())),
         };
-        if self.finding.is_empty() {
-            Ok(findings.iter().filter(|finding| finding.needs_action()).collect())
-        } else {
-            self.finding.iter().map(named).collect()
+        let chosen: Vec<_> = match self.finding.is_empty() {
+            true => findings.iter().filter(|finding| finding.needs_action()).collect(),
+            false => self.finding.iter().map(named).collect::<Result<_, _>>()?,
+        };
+        let remedies = || chosen.iter().flat_map(|finding| &finding.remedies);
+        if let Some(kind) = self.remedy.iter().find(|kind| remedies().all(|advice| advice.kind != *kind)) {
+            let kinds: std::collections::BTreeSet<_> = remedies().map(|advice| advice.kind).collect();
+            return Err(format!("no finding has the remedy {kind}. They have: {}", Vec::from_iter(kinds).join(", ")));
+        } else if let Some(address) = self.keep.iter().find(|address| remedies().all(|advice| advice.keeps.as_ref() != Some(address))) {
+            return Err(format!("no remedy keeps {address}. Give the address of a resource that can own it all"));
         }
-    }
-}
-
-fn describe(page: &mut Page, fix::Outcome { finding, result }: &fix::Outcome, with_workspace: bool) {
-    let (style, word) = if result.is_ok() { (GREEN, "patched") } else { (YELLOW, "no patch") };
-    let place = finding
-        .roots
-        .first()
-        .filter(|_| with_workspace)
-        .map(|root| format!(" · in {}", root.workspace))
-        .unwrap_or_default();
-    page.gap();
-    page.paragraph(0, style.bold(), &format!("{word} · {} · {}{place}", finding.verdict, finding.id));
-    page.paragraph(0, PLAIN, &finding.title);
-    if let Err(reason) = result {
-        page.field("because", PLAIN, &format!("{reason}."));
-        page.field("fix", BOLD, &finding.fix.summary);
-        page.fields("careful", &finding.fix.warning);
-    }
-}
-
-fn list_steps(page: &mut Page, outcomes: &[fix::Outcome], with_workspace: bool) {
-    let steps = fix::in_order(outcomes.iter().flat_map(|outcome| outcome.result.iter().flatten()));
-    if !steps.is_empty() {
-        page.gap();
-        page.paragraph(0, BOLD, "With the patch in place:");
-    }
-    for (at, step) in steps.iter().enumerate() {
-        let place = if with_workspace { format!("In {}: ", step.workspace) } else { String::new() };
-        page.field(&format!("step {}", at + 1), PLAIN, &format!("{place}{}", step.text));
-        page.command(["terraform"].into_iter().chain(step.command.iter().map(String::as_str)));
+        Ok(chosen)
     }
 }

@@ -129,7 +129,7 @@ impl Context {
     pub fn report(&self, analysis: &Analysis) -> Result<Report, String> {
         let mut report = analysis.report();
         self.recall(&mut report.findings, &mut report.errors)?;
-        self.illustrate(&mut report.findings, analysis);
+        self.illustrate(&mut report.findings, analysis, &mut report.warnings);
         for workspace in &mut report.workspaces {
             workspace.config_dir =
                 workspace.config_dir.as_ref().and_then(|directory| self.project.relative(Path::new(directory)).ok());

@@ -17,6 +17,7 @@ mod record;
 mod repaired;
 mod reseal;
 mod scan;
+mod trial;
 
 use std::process::ExitCode;
 

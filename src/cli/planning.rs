@@ -7,7 +7,7 @@ use super::input::Context;
 use crate::runner::{self, Runner};
 use crate::store::Access;
 
-const TIME_LIMIT: Duration = Duration::from_secs(30 * 60);
+pub const TIME_LIMIT: Duration = Duration::from_secs(30 * 60);
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Planning")]

@@ -40,6 +40,13 @@ impl Edit {
         Some(diff(&live.embedded_json()?, &wanted.embedded_json()?))
     }
 
+    /// One of the edits within, with its path from the resource on.
+    pub fn descend(&self, inner: &Edit) -> Edit {
+        let deeper = inner.within.iter().map(|(depth, element)| (depth + self.path.len(), element.clone()));
+        let within = self.within.iter().cloned().chain(deeper).collect();
+        Edit { path: [&self.path[..], &inner.path[..]].concat(), within, ..inner.clone() }
+    }
+
     /// How the two sides mean the same, if they do.
     pub fn spelling(&self) -> Option<Spelling> {
         match (&self.removed[..], &self.added[..]) {

@@ -83,6 +83,11 @@ impl<'a> Attributes<'a> {
         matches!(self.setting(path), Setting::Constant | Setting::Expression)
     }
 
+    /// Whether the schema says that it has named fields, and no free keys.
+    pub fn is_object(self, path: &[Name]) -> Option<bool> {
+        self.field(path).map(|field| field.collection != Some(Collection::Map))
+    }
+
     pub fn collection(self, path: &[Name]) -> Option<Collection> {
         self.field(path)?.collection
     }
@@ -114,6 +119,11 @@ impl<'a> Attributes<'a> {
     /// Whether others refer to the object by it.
     pub fn is_handle(self, path: &[Name]) -> bool {
         self.role(path) == Role::Identity || path.last().is_some_and(|name| &**name == "name")
+    }
+
+    /// Whether it is what the object itself is called, so that another value makes another object.
+    pub fn is_own_name(self, name: &Name) -> bool {
+        matches!(&**name, "name" | "path" | "key" | "filename" | "path_prefix") && self.is_configured(std::slice::from_ref(name))
     }
 
     /// Whether it can say which object is meant, and so tell two objects of one name apart.

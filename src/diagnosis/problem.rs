@@ -7,6 +7,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::changes::Evidence;
 use super::changes::upstream::{self, Driver};
+use super::facts::fight::Clash;
 use super::facts::{Fact, Observed, Part};
 use super::fleet::InstanceId;
 use super::identity::{self, short_hash};
@@ -28,6 +29,14 @@ pub struct Problem<'a> {
     pub affected: BTreeMap<InstanceId, BTreeSet<Name>>,
     /// The first edge by which each consequence is reached.
     pub chain: Vec<Effect>,
+}
+
+impl<'a> Problem<'a> {
+    /// None unless it is a fight.
+    pub fn clashes(&self) -> impl Iterator<Item = &Clash<'a>> + Clone {
+        let facts = self.facts.iter();
+        facts.flat_map(|fact| if let Observed::Fight(fight) = &fact.observed { &fight.clashes[..] } else { &[] })
+    }
 }
 
 /// A change that follows from one upstream.

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use similar::TextDiff;
 
-use super::site::Sites;
-use super::{Edit, layout};
+use super::sites::Sites;
+use super::layout;
+use super::recipe::Edit;
 use crate::read::KnownSecrets;
 use crate::report::inert;
 use crate::source::SourceFile;
@@ -60,6 +61,21 @@ impl Changes {
         edits.chunk_by(|a, b| a.file == b.file).map(change).collect::<Result<_, String>>().map(Self)
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.iter().all(|change| change.hcl.is_empty())
+    }
+
+    /// Each file that changes, with its new text.
+    pub fn files(&self) -> Vec<(&Path, &str)> {
+        self.0.iter().map(|change| (&*change.path, &*change.new)).collect()
+    }
+
+    /// Of the new lines and their places. A whole file may hold secrets, and is not hashed.
+    pub fn digest(&self) -> String {
+        let lines = self.0.iter().flat_map(|change| change.hcl.lines().map(|line| if line.starts_with("# ") { line.rsplit(", ").next().unwrap_or(line) } else { line }));
+        blake3::hash(lines.collect::<Vec<_>>().join("\n").as_bytes()).to_hex()[..16].to_owned()
+    }
+
     pub fn patch(&self) -> String {
         self.0.iter().map(|change| &*change.diff).collect()
     }
@@ -103,14 +119,14 @@ fn edited(old: &str, edits: &[Edit]) -> Option<String> {
             new.push_str(newline);
         }
         let first = new.matches('\n').count();
-        touched.extend(
-            (first..=first + edit.text.trim_end().matches('\n').count()).filter(|_| !edit.text.trim().is_empty()),
-        );
+        // Taking a line out joins the lines around it.
+        let before = usize::from(edit.text.is_empty() && first > 0);
+        touched.extend(first - before..=first + edit.text.trim_end().matches('\n').count());
         new.push_str(&edit.text.replace("\r\n", "\n").replace('\n', newline));
         at = edit.end;
     }
     new.push_str(old.get(at..)?);
-    Some(layout::align_comments(&new, |line| touched.contains(&line)))
+    Some(layout::realign(&new, |line| touched.contains(&line)))
 }
 
 fn hcl(name: &str, old: &str, new: &str) -> String {

@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::site::{Site, span};
-use super::{Edit, Recipe, Step, layout};
+use super::layout;
+use super::recipe::{Edit, Expected, Recipe};
+use super::steps::Step;
 use crate::catalog::Repeated;
 use crate::snapshot::{Address, Key};
 
@@ -40,7 +42,9 @@ pub fn recipe(entry: &Repeated, roots: &[Site]) -> Result<Recipe, String> {
         .chain([Step::new(duplicate, "Apply, and check that the plan destroys no record.", ["apply"])])
         .collect();
     let dropped = vec![(duplicate.instance.clone(), key(duplicate.address).to_owned())];
-    Ok(Recipe { dropped, steps, ..Recipe::default() })
+    let forgotten = vec![duplicate.instance.clone()];
+    let expected = Expected { needs_apply: true, forgotten, ..Expected::default() };
+    Ok(Recipe { dropped, steps, expected, ..Recipe::default() })
 }
 
 pub fn key(address: &Address) -> &str {

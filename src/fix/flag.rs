@@ -1,8 +1,10 @@
 //! Sets one argument on every root.
 
-use super::literal::constant;
+use super::syntax::constant;
 use super::site::{Site, span};
-use super::{Recipe, Step, layout};
+use super::layout;
+use super::recipe::Recipe;
+use super::steps::Step;
 use crate::report::wording;
 use crate::snapshot::Value;
 
@@ -34,6 +36,7 @@ pub fn recipe(
     if recipe.edits.is_empty() {
         return Err("the source already has the edit".to_owned());
     }
+    recipe.expected.needs_apply = true;
     recipe.steps.extend(roots.iter().map(|site| Step::new(site, "Apply the patch.", ["apply"])));
     if roots.iter().any(|site| site.live.is_none_or(|live| !live.is_null())) {
         recipe.steps.extend(roots.iter().map(|site| Step::apply_again(site, again)));

@@ -2,66 +2,69 @@
 
 use std::collections::BTreeSet;
 
+use super::layout;
+use super::recipe::{Edit, Recipe};
 use super::site::{Site, span};
-use super::{Edit, Recipe, Step, layout};
-use crate::report::wording::list;
-use crate::snapshot::{Name, Value, path_text};
+use super::sites::Sites;
+use super::steps::Step;
+use crate::compare;
+use crate::diagnosis::fleet::InstanceId;
+use crate::snapshot::schema::Collection;
+use crate::snapshot::{Value, path_text};
 
-pub fn outside_change(site: &Site) -> Result<Recipe, String> {
-    let edits = site.subject.iter().flat_map(|subject| &subject.edits);
-    if edits.clone().any(|edit| edit.of_elements) {
-        return Err("ignore_changes cannot name one element of a collection, and would leave all the others \
-                    unenforced"
-            .to_owned());
+pub fn recipe(sites: &Sites, changes: &[(InstanceId, compare::Edit)], restored: &[InstanceId], is_safe: bool) -> Result<Recipe, String> {
+    let mut recipe = Recipe::default();
+    for (id, change) in changes {
+        let (site, name) = (sites.editable(*id)?, path_text(&change.path));
+        let is_declared = |site: &Site| !site.wanted.at(&change.path).is_blank() && sites.fleet.attributes(site.id, site.run).is_configured(&change.path);
+        if change.of_elements && is_declared(&site) {
+            return Err(format!("ignore_changes cannot name one element of {name}, and would leave all the others unenforced"));
+        } else if let Some(other) = sites.others_of(&site).flatten().find(|other| is_safe && is_declared(other)) {
+            return Err(format!("its block also declares {}, which sets {name}", other.address));
+        }
+        let paths = targets(sites, &site, change, &mut recipe.doubt)?;
+        recipe.ignores.extend(paths.into_iter().map(|path| (site.instance.clone(), path)));
+        recipe.steps.push(Step::new(&site, "Apply. The plan should no longer have this change.", ["apply"]));
     }
-    let declared = list(edits.clone().filter(|edit| !edit.added.is_empty()).map(|edit| path_text(&edit.path)));
-    let gives_up = (!declared.is_empty()).then_some(declared);
-    let paths = edits.map(|edit| {
-        target(site, &edit.path)
-            .ok_or("what changes has a sensitive key, or is in a nested block, which ignore_changes cannot always name")
-    });
-    Ok(Recipe { gives_up, ..recipe(site, paths.collect::<Result<_, _>>()?)? })
+    for id in restored {
+        let (workspace, address) = (&sites.fleet.history(id.workspace).name, sites.fleet.address(*id));
+        let text = "It has lost what it declares without noticing, so write that again.";
+        recipe.steps.push(Step::in_workspace(workspace, text, ["apply", &format!("-replace={address}")]));
+    }
+    Ok(recipe)
 }
 
-pub fn unset_list(site: &Site) -> Result<Recipe, String> {
-    let attributes: Vec<String> = site.subject.iter().flat_map(|subject| subject.attributes.clone()).collect();
-    match attributes
-        .iter()
-        .find(|name| site.source.block(site.address).is_some_and(|block| block.arguments.contains_key(*name)))
-    {
-        Some(name) => Err(format!("{name} is set, so it takes a choice between two owners")),
-        None => recipe(site, attributes),
+/// Such as `spec[0].replicas` or `tags["Owner"]`; several where the change is in several blocks.
+fn targets(sites: &Sites, site: &Site, change: &compare::Edit, doubt: &mut Option<String>) -> Result<Vec<String>, String> {
+    let (attributes, path) = (sites.fleet.attributes(site.id, site.run), &change.path);
+    if path.iter().any(|name| name.starts_with(Value::SEALED_KEY)) {
+        return Err("what changes has a sensitive key".to_owned());
     }
-}
-
-fn recipe(site: &Site, paths: Vec<String>) -> Result<Recipe, String> {
-    if edit(site, paths.iter().map(String::as_str).collect())?.is_none() {
-        return Err("the source already has the edit".to_owned());
+    let mut found = vec![(path[0].to_string(), site.wanted.get(&path[0]))];
+    for (depth, name) in path.iter().enumerate().skip(1) {
+        let (outer, mut next) = (&path[..depth], Vec::new());
+        for (text, value) in found {
+            let Value::List(elements) = value else {
+                let has_free_keys = depth + 1 == path.len() && value.entries().iter().all(|(_, each)| each.entries().is_empty() && !each.is_null());
+                let is_field = attributes.is_object(outer).unwrap_or(!has_free_keys) && layout::key(name) == **name;
+                next.push((if is_field { format!("{text}.{name}") } else { format!("{text}[{}]", layout::quoted(name)) }, value.get(name)));
+                continue;
+            };
+            match attributes.collection(outer) {
+                Some(Collection::Set) => return Err(format!("{} is a set, in which ignore_changes cannot name one element", path_text(outer))),
+                None if !sites.fleet.catalog.is_list(&site.address.kind, &path[depth - 1]) => {
+                    *doubt = Some(format!("only a plan or the provider's schema shows whether {} takes an index", path_text(outer)));
+                }
+                _ => {}
+            }
+            let is_changed = |element: &Value| elements.len() == 1 || change.within.iter().any(|(at, own)| *at == depth && own == element);
+            let changed = elements.iter().enumerate().filter(|(_, element)| is_changed(element));
+            next.extend(changed.map(|(at, element)| (format!("{text}[{at}].{name}"), element.get(name))));
+        }
+        found = next;
     }
-    let warning = format!(
-        "Terraform stops enforcing {} of {}: later edits to it in the configuration have no effect.",
-        list(&paths),
-        site.address.block()
-    );
-    Ok(Recipe {
-        ignores: paths.into_iter().map(|path| (site.instance.clone(), path)).collect(),
-        steps: vec![Step::new(site, warning, ["apply"])],
-        ..Recipe::default()
-    })
-}
-
-/// Such as `tags["Owner"]`. Blocks may be a set, which a plan cannot tell from a list and which takes no index.
-fn target(site: &Site, path: &[Name]) -> Option<String> {
-    let (first, rest) = path.split_first()?;
-    let (mut text, mut value) = (first.to_string(), site.wanted.get(first));
-    for name in rest {
-        (text, value) = match value {
-            _ if name.starts_with(Value::SEALED_KEY) => return None,
-            Value::Map(_) | Value::Null => (format!("{text}[{}]", layout::quoted(name)), value.get(name)),
-            _ => return None,
-        };
-    }
-    Some(text)
+    let texts: Vec<_> = found.into_iter().map(|(text, _)| text).collect();
+    if texts.is_empty() { Err(format!("the block that holds {} is no longer in the plan", path_text(path))) } else { Ok(texts) }
 }
 
 /// `None` if all of the paths are there already.

@@ -6,7 +6,7 @@ use hcl_edit::structure::Block;
 
 use super::site::span;
 use crate::report::{Escape, without_commands};
-use crate::snapshot::Value;
+use crate::snapshot::{Name, Value};
 
 pub fn line_start(text: &str, at: usize) -> usize {
     text[..at].rfind('\n').map_or(0, |end| end + 1)
@@ -28,15 +28,38 @@ pub fn quoted(text: &str) -> String {
     without_commands(&hcl_edit::expr::Expression::from(text).to_string(), Escape::Unicode).into_owned()
 }
 
-/// A string, number, flag or list of them as HCL.
+/// An object's key, in quotes if it needs them.
+pub fn key(name: &str) -> String {
+    let is_keyword = matches!(name, "for" | "null" | "true" | "false");
+    if hcl_edit::Ident::try_new(name).is_ok() && !is_keyword { name.to_owned() } else { quoted(name) }
+}
+
+/// `None` if any of it is sensitive or unknown.
 pub fn literal(value: &Value) -> Option<String> {
+    let joined = |parts: Option<Vec<String>>| parts.map(|parts| parts.join(", "));
     match value {
+        _ if value.has_secret() => None,
         Value::Text(text) => Some(quoted(text)),
-        Value::List(elements) => {
-            Some(format!("[{}]", elements.iter().map(literal).collect::<Option<Vec<_>>>()?.join(", ")))
+        Value::List(elements) => Some(format!("[{}]", joined(elements.iter().map(literal).collect())?)),
+        Value::Map(entries) if entries.is_empty() => Some("{}".to_owned()),
+        Value::Map(entries) => {
+            let entry = |(name, value): &(Name, Value)| Some(format!("{} = {}", key(name), literal(value)?));
+            Some(format!("{{ {} }}", joined(entries.iter().filter(|(_, value)| !value.is_null()).map(entry).collect())?))
         }
         _ => value.scalar_text().map(str::to_owned),
     }
+}
+
+/// The lines of a block that declares what is not blank in this object. Its lists of objects become blocks too.
+pub fn nested_block(name: &str, object: &Value) -> Option<Vec<String>> {
+    let is_blocks = |value: &Value| matches!(value, Value::List(elements) if elements.iter().all(|each| matches!(each, Value::Map(_))));
+    let (blocks, arguments): (Vec<_>, Vec<_>) = object.entries().iter().filter(|(_, value)| !value.is_blank()).partition(|(_, value)| is_blocks(value));
+    let mut lines = arguments.iter().map(|(name, value)| Some(format!("{name} = {}", literal(value)?))).collect::<Option<Vec<_>>>()?;
+    for (name, value) in blocks {
+        lines.extend(value.elements().iter().map(|each| nested_block(name, each)).collect::<Option<Vec<_>>>()?.concat());
+    }
+    let inner = lines.into_iter().map(|line| format!("  {line}"));
+    Some([format!("{name} {{")].into_iter().chain(inner).chain(["}".to_owned()]).collect())
 }
 
 /// Adds lines at the end of a block, as a group of their own so that no other line's alignment changes.
@@ -133,16 +156,37 @@ fn align(lines: &mut [String], cell: impl Fn(&str) -> Option<usize>, is_wanted: 
     }
 }
 
-pub fn align_comments(text: &str, is_edited: impl Fn(usize) -> bool) -> String {
-    let mut lines: Vec<String> = text.split_inclusive('\n').map(str::to_owned).collect();
-    align(&mut lines, |line| cells(line).1, is_edited);
-    lines.concat()
+/// The `=` of a line, unless its value goes on in the next.
+fn equals_sign(line: &str) -> Option<usize> {
+    Some(cells(line)).filter(|(.., is_open)| !is_open)?.0
+}
+
+/// Lines up the `=` and the comments around the edited lines.
+pub fn realign(text: &str, is_edited: impl Fn(usize) -> bool) -> String {
+    // A heredoc's text is one with the line that opens it.
+    let (mut lines, mut heredocs, mut numbers) = (Vec::new(), Vec::<String>::new(), Vec::new());
+    let mut closing = None;
+    for (number, line) in text.split_inclusive('\n').enumerate() {
+        if let (Some(word), Some(heredoc)) = (closing, heredocs.last_mut()) {
+            heredoc.push_str(line);
+            closing = Some(word).filter(|word| line.trim() != *word);
+            continue;
+        }
+        let opening = code(line).into_iter().find_map(|(at, _)| line[at..].strip_prefix("<<"));
+        closing = opening.map(|word| word.trim_start_matches('-').trim());
+        lines.push(line.to_owned());
+        heredocs.push(String::new());
+        numbers.push(number);
+    }
+    align(&mut lines, equals_sign, |at| is_edited(numbers[at]));
+    align(&mut lines, |line| cells(line).1, |at| is_edited(numbers[at]));
+    lines.into_iter().zip(heredocs).map(|(line, heredoc)| line + &heredoc).collect()
 }
 
 /// A new top-level block, from lines that are already indented.
 pub fn block(heading: &str, body: &[String]) -> String {
     let mut lines: Vec<String> =
         body.iter().flat_map(|text| text.lines()).map(|line| format!("{}\n", line.trim_end())).collect();
-    align(&mut lines, |line| Some(cells(line)).filter(|(.., is_open)| !is_open)?.0, |_| true);
+    align(&mut lines, equals_sign, |_| true);
     format!("{heading} {{\n{}}}\n", lines.concat())
 }

@@ -2,21 +2,22 @@
 
 use std::collections::BTreeSet;
 
-use super::site::Sites;
-use super::{Instance, Recipe, filter};
+use super::sites::Sites;
+use super::filter;
+use super::recipe::{Instance, Recipe};
 use crate::report::wording::list;
 
 /// A block may be edited only if every instance that it declares needs the very same edit.
-pub fn first_objection(sites: &Sites, recipes: &[Result<Recipe, String>]) -> Option<(usize, String)> {
+pub fn first_objection(sites: &Sites, recipes: &[Option<&Recipe>]) -> Option<(usize, String)> {
     let needs = |recipe: &'_ Recipe| -> Vec<(Instance, String)> {
         let edits =
             recipe.edits.iter().map(|(instance, edit)| (instance.clone(), format!("{} {}", edit.start, edit.text)));
-        edits.chain(recipe.ignores.iter().cloned()).collect()
+        edits.collect()
     };
-    let all: BTreeSet<_> = recipes.iter().flatten().flat_map(needs).collect();
+    let all: BTreeSet<_> = recipes.iter().copied().flatten().flat_map(needs).collect();
     let mut agreed = BTreeSet::new();
     recipes.iter().enumerate().find_map(|(at, recipe)| {
-        needs(recipe.as_ref().ok()?).into_iter().find_map(|(instance, need)| {
+        needs((*recipe)?).into_iter().find_map(|(instance, need)| {
             let sharing = sites.sharing(&instance);
             let is_new = agreed.insert((sharing.first().cloned(), need.clone()));
             let others: Vec<_> =
@@ -27,10 +28,10 @@ pub fn first_objection(sites: &Sites, recipes: &[Result<Recipe, String>]) -> Opt
 }
 
 /// A key leaves every instance of the module, and where it is no duplicate its object would be destroyed.
-pub fn first_casualty(sites: &Sites, recipes: &[Result<Recipe, String>]) -> Option<(usize, String)> {
+pub fn first_casualty(sites: &Sites, recipes: &[Option<&Recipe>]) -> Option<(usize, String)> {
     let all: BTreeSet<_> = recipes.iter().flatten().flat_map(|recipe| &recipe.dropped).map(|(each, _)| each).collect();
     recipes.iter().enumerate().find_map(|(at, recipe)| {
-        recipe.as_ref().ok()?.dropped.iter().find_map(|(instance, key)| {
+        (*recipe)?.dropped.iter().find_map(|(instance, key)| {
             let has_key = |other: &Instance| sites.address(other).is_some_and(|address| filter::key(address) == key);
             let others: Vec<_> =
                 sites.sharing(instance).iter().filter(|other| !all.contains(other) && has_key(other)).collect();
@@ -39,7 +40,7 @@ pub fn first_casualty(sites: &Sites, recipes: &[Result<Recipe, String>]) -> Opti
     })
 }
 
-fn reason(instance: &Instance, others: Vec<&Instance>) -> String {
+pub fn reason(instance: &Instance, others: Vec<&Instance>) -> String {
     let name = |(workspace, address): &Instance| {
         if *workspace == instance.0 { address.clone() } else { format!("{address} in {workspace}") }
     };

@@ -22,6 +22,10 @@ pub struct Step {
 
 impl Step {
     pub(super) fn new<const N: usize>(site: &Site, text: impl Into<String>, command: [&str; N]) -> Self {
+        Self::in_workspace(&site.instance.0, text, command)
+    }
+
+    pub(super) fn in_workspace<const N: usize>(workspace: &str, text: impl Into<String>, command: [&str; N]) -> Self {
         let stage = match command[..] {
             ["plan", ..] => Stage::Check,
             ["apply"] => Stage::Apply,
@@ -30,10 +34,14 @@ impl Step {
         };
         Self {
             stage,
-            workspace: site.instance.0.clone(),
+            workspace: workspace.to_owned(),
             text: text.into(),
             command: command.map(str::to_owned).to_vec(),
         }
+    }
+
+    pub(super) fn changes_state(&self) -> bool {
+        self.stage == Stage::Prepare
     }
 
     pub(super) fn apply_again(site: &Site, text: &str) -> Self {

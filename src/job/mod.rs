@@ -8,6 +8,7 @@ pub mod ignore;
 mod known;
 mod neighbours;
 pub mod repairs;
+pub mod verifications;
 pub mod webhook;
 pub mod window;
 

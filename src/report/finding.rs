@@ -4,6 +4,7 @@ use chrono::{DateTime, Utc};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::advice::{Cure, Safety};
 use crate::diagnosis::ruling::vocabulary;
 use crate::snapshot::Provenance;
 
@@ -63,7 +64,10 @@ pub struct Finding {
     /// How things stand after the latest run.
     pub now: Option<String>,
     pub why: String,
+    /// The best remedy that the source can take, or else the best.
     pub fix: Fix,
+    /// All that could be done, best first.
+    pub remedies: Vec<Advice>,
     /// What would settle a doubt.
     pub next_step: Option<NextStep>,
     /// It looks like something done on purpose, such as an always-run trigger.
@@ -188,6 +192,45 @@ pub struct Fix {
     pub hcl: Option<String>,
     /// What could be lost by following the advice.
     pub warning: Option<String>,
+    /// None where there is nothing to do.
+    pub safety: Option<Safety>,
+    /// `tfflap fix` writes it, with `--unsafe` if it is unsafe.
+    pub has_patch: bool,
+    /// When `tfflap fix --verify` proved this very patch, where a store has kept that.
+    pub verified_at: Option<DateTime<Utc>>,
+    /// Tells one patch from another.
+    #[serde(skip)]
+    pub digest: String,
+}
+
+impl Fix {
+    pub fn of(advice: &Advice) -> Self {
+        Self { summary: advice.summary.clone(), warning: advice.warning.clone(), safety: Some(advice.safety), ..Self::default() }
+    }
+
+    /// How to get the patch, and whether a plan has proved it.
+    pub fn patch_line(&self) -> Option<String> {
+        let flag = if self.safety == Some(Safety::Unsafe) { " --unsafe" } else { "" };
+        self.has_patch.then(|| match self.verified_at {
+            Some(at) => format!("`tfflap fix{flag}` writes it. A plan verified it on {}.", at.date_naive()),
+            None => format!("`tfflap fix{flag}` writes it. It is not verified: --verify tries it in a plan."),
+        })
+    }
+}
+
+/// One remedy.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Advice {
+    /// As `tfflap fix --remedy` takes it.
+    pub kind: &'static str,
+    pub safety: Safety,
+    pub summary: String,
+    /// What is given up, or could be lost.
+    pub warning: Option<String>,
+    /// The address that stays the owner, where it chooses one. `tfflap fix --keep` takes it.
+    pub keeps: Option<String>,
+    #[serde(skip)]
+    pub cure: Cure,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]

@@ -53,7 +53,7 @@ fn append(out: &mut String, most_bytes: usize, parts: impl Iterator<Item = Strin
 
 /// Entities are never markup. GitHub finds mentions, references and links after decoding them, so a word joiner
 /// follows each sign that could start one.
-fn text(raw: &str) -> String {
+pub fn text(raw: &str) -> String {
     let mut out = String::new();
     let raw = shorten(&inert(raw), LONGEST_TEXT);
     for (at, letter) in raw.char_indices() {
@@ -74,7 +74,7 @@ fn text(raw: &str) -> String {
 }
 
 /// The fence is longer than any run of backticks inside.
-fn block<'a>(language: &str, lines: impl IntoIterator<Item = &'a str>) -> String {
+pub fn block<'a>(language: &str, lines: impl IntoIterator<Item = &'a str>) -> String {
     let body: String = lines.into_iter().map(|line| format!("{}\n", inert(line))).collect();
     let fence = "`".repeat(body.split(|letter| letter != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
     format!("\n{fence}{language}\n{body}{fence}\n")
@@ -146,6 +146,7 @@ fn details(entry: &Entry, with_workspace: bool) -> String {
     out.extend(entry.members(with_workspace).iter().map(|line| field("Also", line)));
     out += &field("Fix", &lead.fix.summary);
     out.extend(lead.fix.hcl.iter().map(|hcl| block("hcl", hcl.lines())));
+    out.extend(lead.fix.patch_line().map(|line| field("Patch", &line)));
     out.extend(lead.fix.warning.iter().map(|warning| field("Careful", warning)));
     out.extend(lead.next_step.iter().map(unsure));
     out + "\n</details>\n"

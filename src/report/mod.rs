@@ -8,7 +8,7 @@ mod html;
 mod junit;
 pub mod latest;
 pub mod layout;
-mod markdown;
+pub mod markdown;
 mod sarif;
 pub mod standing;
 mod terminal;

@@ -163,6 +163,7 @@ pub fn finding(page: &mut Page, entry: &Entry, with_workspace: bool) {
     page.fields("also", entry.members(with_workspace));
     page.field("fix", BOLD, &lead.fix.summary);
     lead.fix.hcl.iter().flat_map(|hcl| hcl.lines()).for_each(|line| page.field("", GREEN, line));
+    page.fields("patch", lead.fix.patch_line());
     if let Some(warning) = &lead.fix.warning {
         page.field("careful", YELLOW, warning);
     }

@@ -9,7 +9,7 @@ use super::SourceFile;
 use crate::snapshot::configuration::{Expression, Form, ImpureCall, Reference};
 use crate::snapshot::{Key, Step};
 
-const IMPURE: [&str; 4] = ["timestamp", "plantimestamp", "uuid", "bcrypt"];
+pub const IMPURE: [&str; 4] = ["timestamp", "plantimestamp", "uuid", "bcrypt"];
 /// Functions whose arguments reach the result with their keys intact.
 const TRANSPARENT: [&str; 6] = ["merge", "tomap", "try", "coalesce", "sensitive", "nonsensitive"];
 

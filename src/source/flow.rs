@@ -8,6 +8,7 @@ use hcl_edit::expr::{Expression, ForExpr, FuncCall, ObjectKey, TraversalOperator
 use hcl_edit::structure::Block;
 
 use super::expressions::{block_name, key_name};
+use super::uses::Hop;
 use super::{Source, SourceFile};
 use crate::snapshot::configuration::Place;
 use crate::snapshot::{Address, Key, Name, Step, Value};
@@ -53,6 +54,8 @@ struct Scope<'a> {
     modules: Rc<[Step]>,
     /// Loop variables, `each` and `count`, innermost last.
     bound: Vec<(&'a str, Binding<'a>)>,
+    /// The references that were followed to get here.
+    hops: Vec<Hop<'a>>,
     depth: usize,
     steps: Rc<std::cell::Cell<usize>>,
 }
@@ -78,6 +81,14 @@ impl Source {
         Some(scope.instance(block, address.key.as_ref()))
     }
 
+    /// The root module's block for a provider.
+    pub fn provider(&self, name: &str, alias: Option<&str>) -> Option<Node<'_>> {
+        let scope = Scope::of(self, &[]);
+        let has_alias = |block: &Block| block.body.get_attribute("alias").and_then(|given| given.value.as_str()) == alias;
+        let (file, block) = scope.blocks("provider").find(|(_, block)| block.has_exact_labels(&[name]) && has_alias(block))?;
+        Some(scope.node(file, Syntax::Block(block)))
+    }
+
     /// The `module` block of the last of these steps.
     pub fn call(&self, modules: &[Step]) -> Option<Node<'_>> {
         Scope::of(self, modules).call()
@@ -86,7 +97,7 @@ impl Source {
 
 impl<'a> Scope<'a> {
     fn of(source: &'a Source, modules: &[Step]) -> Self {
-        Self { source, modules: modules.into(), bound: Vec::new(), depth: 0, steps: Rc::default() }
+        Self { source, modules: modules.into(), bound: Vec::new(), hops: Vec::new(), depth: 0, steps: Rc::default() }
     }
 
     fn moved_to(&self, modules: &[Step]) -> Self {
@@ -177,6 +188,18 @@ impl<'a> Node<'a> {
 
     pub fn is_downloaded(&self) -> bool {
         self.scope.source.is_downloaded(self.modules())
+    }
+
+    pub fn hops(&self) -> &[Hop<'a>] {
+        &self.scope.hops
+    }
+
+    /// In a dynamic block's content, the key and the value that it is made for.
+    pub fn iteration(&self) -> Option<(Option<&Value>, &Self)> {
+        match &self.scope.bound.last()?.1 {
+            Binding::Pair(key, values) => Some((key.as_ref(), values.first()?)),
+            _ => None,
+        }
     }
 
     pub fn child(&self, expression: &'a Expression) -> Self {
@@ -332,7 +355,17 @@ impl<'a> Node<'a> {
             let may_be_it = |key: &Option<Value>| key.is_none() || index.is_none() || *key == index;
             entries.filter(|(key, _)| may_be_it(key)).map(|(_, element)| element).collect()
         };
-        operators.get(used..).unwrap_or_default().iter().fold(start, select)
+        let mut found = operators.get(used..).unwrap_or_default().iter().fold(start, select);
+        let root = self.expression().and_then(Expression::as_variable).map(|root| root.as_str());
+        let is_key = matches!(root.and_then(|root| scope.binding(root)), Some(Binding::Pair(Some(key), nodes))
+            if nodes.iter().any(|node| node.expression().and_then(Expression::as_str).is_some_and(|text| key.text() == Some(text))));
+        let names = root.into_iter().chain((0..operators.len()).map(attribute)).collect();
+        let hop = Hop { file: self.file, at: self.span().start, modules: scope.modules.clone(), names, used, is_key };
+        for node in found.iter_mut().filter(|_| root.is_some()) {
+            let further = node.scope.hops.iter().filter(|own| !scope.hops.contains(own));
+            node.scope.hops = scope.hops.iter().chain([&hop]).chain(further).cloned().collect();
+        }
+        found
     }
 
     /// Its value, if it is made of nothing but literals.

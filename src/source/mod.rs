@@ -6,6 +6,7 @@ mod expressions;
 mod files;
 mod flow;
 mod snippet;
+mod uses;
 mod written;
 
 use std::collections::BTreeMap;
@@ -15,7 +16,11 @@ use crate::snapshot::configuration::{Block, Module};
 use crate::snapshot::{Address, Step};
 use files::ModuleFiles;
 
+pub use expressions::{IMPURE, block_name, key_name};
 pub use files::{Outline, SourceFile, outline};
+pub use flow::{Node, respell};
+pub use uses::mentions;
+pub use written::{Written, each_element, may_be};
 
 pub struct Source {
     /// The latest plan's configuration, completed from the source.

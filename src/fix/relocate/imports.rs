@@ -1,52 +1,41 @@
 //! Imports the entries that are live, so that none is dropped and made again.
 
-use super::standalone::Standalone;
-use crate::catalog::Move;
-use crate::fix::site::Site;
-use crate::fix::{Edit, Recipe, Step, layout};
+use crate::fix::layout;
+use crate::fix::recipe::{Edit, Recipe};
+use crate::fix::site::{Site};
+use crate::fix::sites::Sites;
+use crate::fix::steps::Step;
 use crate::snapshot::Address;
 
 const APPLY: &str = "Apply. The entries that moved should be imported, and none removed.";
+const HAS_IMPORT_BLOCKS: &str = "1.5";
 
-/// Import blocks go in the root module. Before Terraform 1.5 there are only commands.
-pub fn add(site: &Site, how: &Move, made: &[Standalone], recipe: &mut Recipe) -> Result<(), String> {
-    let plan = site.history.runs.iter().rev().find_map(|run| run.plan.as_ref());
-    let has_blocks =
-        plan.and_then(|plan| plan.version.as_deref()).is_none_or(|version| natord::compare(version, "1.5").is_ge());
+/// Import blocks go in the root module. Where workspaces share the source, and in old versions, commands take their
+/// place, so that the patch holds no workspace's ids.
+pub fn add(sites: &Sites, owners: &[Site], imports: &[(&Site, Address, String)], recipe: &mut Recipe) -> Result<(), String> {
+    let Some(first) = owners.first() else { return Ok(()) };
+    let has_blocks = first.is_at_least(HAS_IMPORT_BLOCKS) && owners.iter().all(|owner| owner.id.workspace == first.id.workspace) && !sites.shares_root(first);
     let mut blocks = String::new();
-    for (each, id) in made.iter().filter_map(|each| Some((each, each.import_id.as_deref()?))) {
-        let address = Address::new(site.address.modules.clone(), "managed", &how.into, &each.name, None);
+    for (owner, address, id) in imports {
         if has_blocks {
-            let lines = [format!("  to = {address}"), format!("  id = {}", layout::quoted(id))];
-            blocks += &format!("\n{}", layout::block("import", &lines));
+            blocks += &format!("\n{}", layout::block("import", &[format!("  to = {address}"), format!("  id = {}", layout::quoted(id))]));
+            recipe.expected.imported.push((owner.instance.0.clone(), address.to_string()));
         } else {
-            recipe.steps.push(Step::new(
-                site,
-                "Import the entry, which stays in place.",
-                ["import", address.as_str(), id],
-            ));
+            recipe.steps.push(Step::new(owner, "Import the entry, which stays in place.", ["import", address.as_str(), id]));
         }
     }
-    if blocks.is_empty() {
-        recipe.steps.push(Step::new(site, APPLY, ["apply"]));
-        return Ok(());
-    }
-    let tidy = "Then delete the import blocks, whose ids fit no other workspace.";
-    recipe.steps.push(Step::new(site, format!("{APPLY} {tidy}"), ["apply"]));
-    match (site.address.modules.first(), recipe.edits.last_mut()) {
-        (Some(call), _) => recipe.own_edits.push(beside_call(site, &call.name, blocks)?),
+    let tidy = if blocks.is_empty() { "" } else { " Then delete the import blocks, whose ids fit no other workspace." };
+    recipe.steps.extend(owners.iter().map(|owner| Step::new(owner, format!("{APPLY}{tidy}"), ["apply"])));
+    match (first.address.modules.get(..1), recipe.own_edits.last_mut()) {
+        _ if blocks.is_empty() => {}
+        (Some(outermost), _) => {
+            let call = first.source.call(outermost).filter(|call| !call.file.name.contains("override."));
+            let call = call.ok_or("the file that calls its module cannot take import blocks")?;
+            let end = call.file.text.len();
+            recipe.own_edits.push(Edit { file: sites.path_of(first.source, &call)?, start: end, end, text: blocks });
+        }
         // One edit keeps them after the new resources.
-        (None, last) => last.into_iter().for_each(|(_, edit)| edit.text += &blocks),
+        (None, last) => last.into_iter().for_each(|edit| edit.text += &blocks),
     }
     Ok(())
-}
-
-fn beside_call(site: &Site, name: &str, text: String) -> Result<Edit, String> {
-    let place = site.source.module.calls.get(name).and_then(|call| call.block.place.as_ref());
-    let file = place
-        .and_then(|place| site.source.files.get(&place.file))
-        .filter(|file| !file.name.contains("override.") && !site.source.directory.join(&file.name).is_symlink())
-        .ok_or("the file that calls its module cannot take import blocks")?;
-    let path = dunce::canonicalize(site.source.directory.join(&file.name)).map_err(|error| error.to_string())?;
-    Ok(Edit { file: path, start: file.text.len(), end: file.text.len(), text })
 }

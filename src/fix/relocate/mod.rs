@@ -1,66 +1,64 @@
 //! Moves an owner's inline blocks to resources of their own, and imports what is live.
 
 mod imports;
+mod overlap;
 mod pairing;
+mod repetition;
 mod standalone;
-mod twins;
 
 use std::ops::Range;
 
 use hcl_edit::structure::Block;
 
-use super::site::{Site, Sites, span};
-use super::{Recipe, layout};
-use crate::catalog::{Catalog, Move};
+use super::layout;
+use super::recipe::Recipe;
+use super::site::{Site, span};
+use super::sites::Sites;
+use crate::catalog::Move;
 use crate::report::finding::Finding;
-use pairing::{includes, match_elements};
+use crate::snapshot::{Address, Name};
+use crate::source::block_name;
+use pairing::Entry;
 use standalone::{Mover, Standalone};
 
-pub fn recipe(how: &Move, finding: &Finding, site: &Site, sites: &Sites, catalog: &Catalog) -> Result<Recipe, String> {
-    let attributes: Vec<&String> = site.subject.iter().flat_map(|subject| &subject.attributes).collect();
+/// The block is moved for all of its instances, each of which keeps its own entries.
+pub fn recipe(how: &Move, finding: &Finding, site: &Site, attributes: &[Name], sites: &Sites) -> Result<Recipe, String> {
     let body = &site.block.body;
-    if how.types.family(&site.address.kind).is_none() || attributes.iter().any(|name| !how.blocks.contains(name)) {
+    if how.types.family(&site.address.kind).is_none() || attributes.iter().any(|name| !how.blocks.iter().any(|block| **block == **name)) {
         return Err("not all that is contested can be moved to resources of its own".to_owned());
-    } else if body.get_blocks("dynamic").any(|block| attributes.iter().any(|name| block.has_labels(&[name.as_str()]))) {
-        return Err("its entries come from a dynamic block".to_owned());
-    } else if site.address.key.is_some() || attributes.iter().any(|name| body.has_attribute(name)) {
-        return Err("the owner has count or for_each, or gives its entries as a list and not as blocks".to_owned());
-    } else if sites.shares_root(site) {
-        return Err("several workspaces share its root module, and an import fits only one".to_owned());
-    } else if let Some(name) =
-        attributes.iter().find(|name| site.mentions(&format!("{}.{name}", site.address.local())) > 0)
-    {
+    } else if attributes.iter().any(|name| body.has_attribute(name)) {
+        return Err("the owner gives its entries as a list and not as blocks".to_owned());
+    } else if sites.has_unseen_sibling(site) {
+        return Err("another workspace shares its root module, and what that must import is not known".to_owned());
+    } else if let Some(name) = attributes.iter().find(|name| site.mentions(&format!("{}.{name}", site.address.local())) > 0) {
         return Err(format!("something refers to its {name}, which would then hold the other entries too"));
     }
-    let live = site.live.ok_or("the owner's id is not known; plan again")?;
-    let (mut recipe, mut made) = (Recipe::default(), Vec::<Standalone>::new());
-    let (mut removed, owner_id) = (Vec::new(), live.get("id").text());
+    let owners = sites.sharing(&site.instance).iter().map(|instance| sites.of(instance)).collect::<Result<Vec<_>, _>>()?;
+    let (mut recipe, mut made, mut removed, mut imports) = (Recipe::default(), Vec::<Standalone>::new(), Vec::new(), Vec::new());
     for attribute in attributes {
-        let blocks: Vec<&Block> = body.get_blocks(attribute).collect();
-        let members = twins::members((finding, owner_id), (attribute, &how.parent), sites, catalog);
-        for (block, element) in blocks.iter().zip(match_elements(&blocks, site.wanted.get(attribute).elements())?) {
-            let is_live = live.get(attribute).elements().iter().any(|other| includes(other, element));
-            if !is_live && !live.is_null() {
-                return Err("an inline entry is not in place yet, so it cannot be imported; apply first".to_owned());
-            }
-            let mover = Mover { how, site, block, element, owner_id };
-            if let Some((twin, _)) = members.iter().find(|(_, member)| twins::may_be_twins(&mover, member)) {
-                return Err(format!(
-                    "{twin} may declare the same entry as an inline block, so it takes a choice between two owners"
-                ));
-            }
+        let entries = owners.iter().map(|owner| pairing::entries(owner, attribute)).collect::<Result<Vec<_>, _>>()?;
+        let entries: Vec<Entry> = entries.into_iter().flatten().collect();
+        overlap::check(how, finding, attribute, &entries, sites)?;
+        let blocks: Vec<&Block> = body.blocks().filter(|block| block_name(block) == &**attribute).collect();
+        for outer in blocks {
+            let own: Vec<&Entry> = entries.iter().filter(|entry| span(outer).contains(&entry.node.span().start)).collect();
+            let mover = Mover::new(how, site, outer, &own)?;
             removed.push(mover.extent());
             for part in &how.parts {
-                made.extend(mover.standalone(part, &made)?);
+                let Some(standalone) = mover.standalone(part, &made)? else { continue };
+                for entry in &own {
+                    let address = Address::new(entry.owner.address.modules.clone(), "managed", &how.into, &standalone.name, mover.repetition.key_of(entry));
+                    imports.extend(mover.import_id(entry, part)?.map(|id| (entry.owner, address, id)));
+                }
+                recipe.expected.new_blocks.push(format!("{}.{}", how.into, standalone.name));
+                made.push(standalone);
             }
         }
     }
-    recipe.edits.extend(closing_gaps(&site.file.text, removed).into_iter().map(|(range, text)| site.edit(range, text)));
     let after_owner = layout::line_end(&site.file.text, span(site.block).end);
-    recipe
-        .edits
-        .push(site.edit(after_owner..after_owner, made.iter().map(|each| format!("\n{}", each.text)).collect()));
-    imports::add(site, how, &made, &mut recipe)?;
+    let new = (after_owner..after_owner, made.iter().map(|each| format!("\n{}", each.text)).collect());
+    recipe.own_edits.extend(closing_gaps(&site.file.text, removed).into_iter().chain([new]).map(|(range, text)| site.edit(range, text).1));
+    imports::add(sites, &owners, &imports, &mut recipe)?;
     Ok(recipe)
 }
 

@@ -1,44 +1,64 @@
-//! Pairs inline blocks with the entries that are planned and live.
+//! Pairs inline blocks, and those that a dynamic block makes, with the entries that are planned and live.
 
-use hcl_edit::structure::{Attribute, Block};
+use crate::compare::{same, spelling, without};
+use crate::fix::site::Site;
+use crate::snapshot::{Name, Value};
+use crate::source::Node;
 
-use crate::compare::spelling;
-use crate::compare::{same, without};
-use crate::fix::literal::constant;
-use crate::snapshot::Value;
+/// One inline entry of one instance.
+pub struct Entry<'a> {
+    pub owner: &'a Site<'a>,
+    pub node: Node<'a>,
+    pub element: &'a Value,
+}
+
+impl Entry<'_> {
+    /// `None` before the owner exists.
+    pub fn owner_id(&self) -> Option<&str> {
+        self.owner.live?.get("id").text()
+    }
+}
 
 /// A set has no order, so each block is paired with the one planned element that agrees with its literals.
-pub fn match_elements<'a>(blocks: &[&Block], elements: &'a [Value]) -> Result<Vec<&'a Value>, String> {
-    let agrees = |block: &Block, element: &Value| {
-        let is_literal_of = |attribute: &Attribute, value: &Value| {
-            constant(&attribute.value)
-                .is_none_or(|literal| same(&literal, value) || spelling(value, &literal).is_some())
-        };
-        let is_written = |name: &str| block.body.has_attribute(name);
-        block.body.attributes().all(|attribute| is_literal_of(attribute, element.get(&attribute.key)))
-            && element.entries().iter().all(|(name, value)| is_written(name) || value.is_blank() || value.has_unknown())
-    };
-    let mut found: Vec<Option<usize>> = vec![None; blocks.len()];
-    for _ in 0..blocks.len().min(8) {
-        for (at, block) in blocks.iter().enumerate() {
-            let free: Vec<_> = (0..elements.len())
-                .filter(|element| !found.contains(&Some(*element)) && agrees(block, &elements[*element]))
-                .collect();
-            found[at] = found[at].or(free.first().copied().filter(|_| free.len() == 1));
-        }
+pub fn entries<'a>(owner: &'a Site<'a>, attribute: &str) -> Result<Vec<Entry<'a>>, String> {
+    let live = owner.live.ok_or("the owner's id is not known; plan again")?;
+    let nodes = owner.source.declaration(owner.address).map(|block| block.member(attribute)).unwrap_or_default();
+    let elements = owner.wanted.get(attribute).elements();
+    if elements.is_empty() && nodes.iter().all(|node| node.block().is_some_and(|block| block.has_ident("content"))) {
+        return Ok(Vec::new());
     }
-    let matched = found.into_iter().map(|at| Some(&elements[at?])).collect::<Option<Vec<_>>>();
-    matched
-        .filter(|_| blocks.len() == elements.len() && !blocks.is_empty())
-        .ok_or_else(|| "its inline blocks cannot be told apart in the plan, or have changed since".to_owned())
+    let agrees = |node: &Node, element: &Value| {
+        let Some(block) = node.block() else { return false };
+        let is_as_written = |name: &str| {
+            let (written, value) = (node.member(name).pop().and_then(|argument| argument.constant()), element.get(name));
+            written.is_none_or(|literal| same(&literal, value) || spelling(value, &literal).is_some())
+        };
+        block.body.attributes().all(|argument| is_as_written(&argument.key))
+            && element.entries().iter().all(|(name, value)| block.body.has_attribute(name) || value.is_blank() || value.has_unknown())
+    };
+    let fitting: Vec<Vec<usize>> = nodes.iter().map(|node| (0..elements.len()).filter(|at| agrees(node, &elements[*at])).collect()).collect();
+    let mut found: Vec<Option<usize>> = vec![None; nodes.len()];
+    // A block that fits one element takes it, which may leave one for the next.
+    while let Some((at, element)) = (0..nodes.len()).filter(|at| found[*at].is_none()).find_map(|at| {
+        let [only] = fitting[at].iter().filter(|element| !found.contains(&Some(**element))).collect::<Vec<_>>()[..] else { return None };
+        Some((at, *only))
+    }) {
+        found[at] = Some(element);
+    }
+    let entry = |(node, at): (&Node<'a>, Option<usize>)| Some(Entry { owner, node: node.clone(), element: &elements[at?] });
+    let entries = nodes.iter().zip(found).map(entry).collect::<Option<Vec<_>>>().filter(|_| nodes.len() == elements.len());
+    let entries = entries.ok_or("its inline blocks cannot be told apart in the plan, or have changed since")?;
+    let is_live = |entry: &Entry| live.is_null() || live.get(attribute).elements().iter().any(|other| includes(other, entry.element));
+    match entries.iter().all(is_live) {
+        true => Ok(entries),
+        false => Err("an inline entry is not in place yet, so it cannot be imported; apply first".to_owned()),
+    }
 }
 
 /// The API may merge entries that differ only in their lists.
-pub fn includes(live: &Value, wanted: &Value) -> bool {
-    let holds = |(name, value): &(crate::snapshot::Name, Value)| {
-        value.is_blank()
-            || without(value.elements(), live.get(name).elements()).is_empty()
-            || spelling(live.get(name), value).is_some()
+fn includes(live: &Value, wanted: &Value) -> bool {
+    let holds = |(name, value): &(Name, Value)| {
+        value.is_blank() || without(value.elements(), live.get(name).elements()).is_empty() || spelling(live.get(name), value).is_some()
     };
     wanted.entries().iter().all(holds)
 }

@@ -4,31 +4,40 @@ use std::ops::Range;
 
 use hcl_edit::structure::{Attribute, Block};
 
+use super::pairing::Entry;
+use super::repetition::Repetition;
 use crate::catalog::Move;
 use crate::fix::layout;
-use crate::fix::literal::constant;
+use crate::fix::syntax::constant;
 use crate::fix::site::{Site, span};
-use crate::snapshot::Value;
+use crate::source::block_name;
 
 /// One new resource.
 pub struct Standalone {
     pub name: String,
     pub text: String,
-    pub import_id: Option<String>,
 }
 
 pub struct Mover<'a> {
-    pub how: &'a Move,
-    pub site: &'a Site<'a>,
-    pub block: &'a Block,
-    pub element: &'a Value,
-    pub owner_id: Option<&'a str>,
+    how: &'a Move,
+    site: &'a Site<'a>,
+    /// The inline or dynamic block.
+    outer: &'a Block,
+    /// The one that has the arguments.
+    block: &'a Block,
+    entries: &'a [&'a Entry<'a>],
+    pub repetition: Repetition,
 }
 
-impl Mover<'_> {
+impl<'a> Mover<'a> {
+    pub fn new(how: &'a Move, site: &'a Site<'a>, outer: &'a Block, entries: &'a [&'a Entry<'a>]) -> Result<Self, String> {
+        let block = outer.body.get_blocks("content").next().filter(|_| outer.has_ident("dynamic")).unwrap_or(outer);
+        Ok(Self { how, site, outer, block, entries, repetition: Repetition::of(site, outer, entries)? })
+    }
+
     /// The block's whole lines, with the comments just above it.
     pub fn extent(&self) -> Range<usize> {
-        let (text, range) = (&self.site.file.text, span(self.block));
+        let (text, range) = (&self.site.file.text, span(self.outer));
         let mut start = layout::line_start(text, range.start);
         let is_comment = |line: &str| (line.starts_with('#') || line.starts_with("//")) && !line.contains("*/");
         while start > 0 && is_comment(text[layout::line_start(text, start - 1)..start].trim()) {
@@ -40,7 +49,7 @@ impl Mover<'_> {
     /// `None` if the block has nothing of this part.
     pub fn standalone(&self, part: &[String], made: &[Standalone]) -> Result<Option<Standalone>, String> {
         let (how, site, text) = (self.how, self.site, &self.site.file.text);
-        let is_used = |name: &&String| self.block.body.has_attribute(name) && !self.element.get(name).is_blank();
+        let is_used = |name: &&String| self.block.body.has_attribute(name) && self.entries.iter().all(|entry| !entry.element.get(name).is_blank());
         let is_known = |name: &str| how.shared.iter().chain(how.parts.iter().flatten()).any(|known| known == name);
         let is_computed_as_empty = |name: &String| {
             self.block.body.get_attribute(name).is_some_and(|attribute| constant(&attribute.value).is_none())
@@ -62,15 +71,18 @@ impl Mover<'_> {
         } else if !part.iter().any(|name| is_used(&name)) {
             return Ok(None);
         }
-        let (kind, owner) = (self.block.ident.as_str(), site.address.local());
+        let (kind, owner) = (block_name(self.outer), site.address.local());
         let mut lines: Vec<String> = how
             .inherits
             .iter()
             .filter_map(|name| site.block.body.get_attribute(name))
             .map(|attribute| format!("  {}", site.text(attribute)))
             .collect();
-        lines.push(format!("  {} = {owner}.id", how.parent));
+        lines.splice(0..0, self.repetition.line.iter().map(|line| format!("  {line}\n\n")));
+        lines.push(format!("  {} = {owner}{}.id", how.parent, self.repetition.owner_key));
         lines.extend(how.block_as.iter().map(|name| format!("  {name} = \"{kind}\"")));
+        let surplus = layout::indent(text, span(self.block).start);
+        let outdent = |line: &'a str| line.strip_prefix(surplus).unwrap_or(line);
         let (mut at, closing) =
             (layout::line_end(text, span(self.block).start), layout::line_start(text, span(self.block).end - 1));
         for attribute in self.block.body.attributes() {
@@ -84,13 +96,9 @@ impl Mover<'_> {
                     .map(|line| format!("{}\n", outdent(line))),
             );
             if is_kept {
-                let moved = format!("{}{}", self.value(attribute)?, &text[span(attribute).end..end]);
-                let indented: Vec<_> = moved
-                    .lines()
-                    .enumerate()
-                    .map(|(number, line)| if number == 0 { line } else { outdent(line) })
-                    .collect();
-                lines.push(format!("  {} = {}", how.rename.get(key).map_or(key, String::as_str), indented.join("\n")));
+                let moved = format!("{}{}", self.repetition.translate(self.value(attribute)?), &text[span(attribute).end..end]);
+                let indented = moved.trim_end().replace(&format!("\n{surplus}"), "\n");
+                lines.push(format!("  {} = {}", how.rename.get(key).map_or(key, String::as_str), indented));
             }
             at = end;
         }
@@ -105,16 +113,14 @@ impl Mover<'_> {
         };
         let stem = format!("{}_{kind}", owner.rsplit('.').next().unwrap_or(owner));
         let name = (1..).map(|number| format!("{stem}_{number}")).find(|name| !is_taken(name)).unwrap_or(stem);
-        let above = text[self.extent().start..layout::line_start(text, span(self.block).start)]
+        let above = text[self.extent().start..layout::line_start(text, span(self.outer).start)]
             .lines()
             .chain(self.brace_comments())
             .map(|line| format!("{}\n", line.trim()))
             .collect::<String>();
-        let import_id = self.owner_id.map(|owner_id| self.import_id(owner_id, part)).transpose()?;
         Ok(Some(Standalone {
             text: above + &layout::block(&format!("resource \"{}\" \"{name}\"", how.into), &lines),
             name,
-            import_id,
         }))
     }
 
@@ -133,16 +139,14 @@ impl Mover<'_> {
         }
     }
 
-    fn import_id(&self, owner_id: &str, part: &[String]) -> Result<String, String> {
+    /// `None` before the owner exists.
+    pub fn import_id(&self, entry: &Entry, part: &[String]) -> Result<Option<String>, String> {
         let hidden = "an import id would hold a sensitive or unknown value";
-        let id = self.how.import_id(owner_id, self.block.ident.as_str(), self.element, part).ok_or(hidden)?;
+        let Some(owner_id) = entry.owner_id() else { return Ok(None) };
+        let id = self.how.import_id(owner_id, block_name(self.outer), entry.element, part).ok_or(hidden)?;
         match self.how.import_at.as_ref().filter(|name| self.site.block.body.has_attribute(name)) {
-            Some(name) => Ok(format!("{id}@{}", self.site.wanted.get(name).text().ok_or(hidden)?)),
-            None => Ok(id),
+            Some(name) => Ok(Some(format!("{id}@{}", entry.owner.wanted.get(name).text().ok_or(hidden)?))),
+            None => Ok(Some(id)),
         }
     }
-}
-
-fn outdent(line: &str) -> &str {
-    line.strip_prefix("  ").unwrap_or(line)
 }

@@ -1,87 +1,159 @@
-//! What to do about a problem.
+//! What to say of a remedy.
 
-use super::{fight, impurity};
-use crate::diagnosis::changes::{Evidence, Target};
-use crate::diagnosis::facts::impurity::Origin;
-use crate::diagnosis::facts::{Observed, Recurrence, Shape};
+use super::fight;
+use crate::advice::{Addition, Cure, Manual, Remedy, Safety};
+use crate::catalog::PatchEdit;
+use crate::compare::Edit;
+use crate::diagnosis::changes::Evidence;
+use crate::diagnosis::fleet::InstanceId;
 use crate::diagnosis::problem::Problem;
-use crate::diagnosis::ruling::{Cause, Verdict};
-use crate::report::finding::Fix;
+use crate::report::finding::Advice;
 use crate::report::wording::{list, side};
 use crate::snapshot::path_text;
 
-pub fn fix(evidence: &Evidence, problem: &Problem) -> Fix {
-    let (id, mut warning) = (problem.facts[0].parts[0].id, None);
-    let summary = match &problem.facts[0].observed {
-        Observed::Fight(_) => match fight::clashes(problem).find_map(|clash| Some((clash.advice.as_ref()?, clash.owner))) {
-            Some((advice, owner)) => {
-                warning = advice.warning.map(|text| fight::fill(evidence, problem, text, owner));
-                fight::fill(evidence, problem, advice.fix, owner)
-            }
-            None => {
-                warning = Some("Destroying either side removes what is live. Forget an address with a removed block (destroy = false), and import what you move.".to_owned());
-                match problem.ruling.cause {
-                    Cause::DuplicateOwner => "Keep one, give it every setting that is needed, and take the others out of the configuration.",
-                    _ => "Declare all of it in one way: list every entry in the owner, or move every entry to a resource of its own.",
-                }
-                .to_owned()
-            }
-        },
-        Observed::Impurity(seen) => match (&seen.origin, impurity::function(seen)) {
-            (Origin::Always(at, _), _) => return Fix { summary: fight::fill(evidence, problem, evidence.catalog.always[*at].advice().fix, id), ..Fix::default() },
-            _ if seen.is_trigger => "If it need not run every time, trigger it on what it depends on, such as filesha256() of its inputs or a version. If it must, keep other resources from depending on it.",
-            (Origin::Deferred(_), _) => "Replace depends_on with a reference to an attribute of that resource, or upgrade Terraform.",
-            (Origin::Data(_), _) => "Give the value to the provider or to a write-only argument, so that it is not stored. Keep it in a resource only if it does not expire.",
-            (_, Some("timestamp" | "plantimestamp")) => "Take the time from a resource that keeps it (the time provider has one), or pass it in as a variable when you release.",
-            (_, Some("uuid")) => "Take the UUID from a resource that keeps it (the random provider has one), or derive it with uuidv5().",
-            (_, Some("bcrypt")) => "bcrypt() salts each hash anew. Hash once and keep the result, as the random provider's bcrypt_hash does.",
-            _ => "Make the value once and keep it in a resource, or pass it in as a variable.",
-        }
-        .to_owned(),
-        Observed::Alternation(seen) if !seen.variables.is_empty() => format!(
-            "Set {} in one place that every pipeline reads, or give each pipeline a workspace of its own.",
-            list(seen.variables.iter().map(|name| format!("var.{name}")))
-        ),
-        Observed::Recurrence(seen) if problem.ruling.verdict != Verdict::FlipFlop => recurrence(evidence, problem, seen),
-        Observed::Alternation(_) | Observed::Recurrence(_) => "Apply this workspace from one branch and one pipeline, and build any archive that it hashes reproducibly.".to_owned(),
-        Observed::Output(seen) => format!("Drop {}, or have it export something that lasts.", evidence.address(seen.output)),
-        Observed::States(_) => "Keep the plans too, and analyse them with these states.".to_owned(),
-        Observed::Waiting(seen) => match (problem.ruling.verdict, &seen.series.target) {
-            (Verdict::Drift, Target::Creation) => "Apply to create it again, or remove it from the configuration.",
-            (Verdict::Drift, _) => "Apply to undo the change, or put it in the configuration to keep it.",
-            _ if seen.series.last().failures > 0 => "Read the apply's error. If the object already exists, import it.",
-            _ => "Apply it, or take it out of the configuration.",
-        }
-        .to_owned(),
+pub fn advice(evidence: &Evidence, problem: &Problem, remedy: Remedy) -> Advice {
+    let name = |id: &InstanceId| match problem.roots.iter().all(|root| root.id.workspace == id.workspace) {
+        true => evidence.address(*id).to_string(),
+        false => format!("{} in {}", evidence.address(*id), evidence.history(id.workspace).name),
     };
-    Fix { summary, hcl: None, warning }
+    let names = |ids: &[InstanceId]| list(ids.iter().map(name));
+    let documented = problem.clashes().find_map(|clash| Some((clash.advice.as_ref()?, clash.owner)));
+    let mut warning = None;
+    let (summary, gives_up) = match &remedy.cure {
+        Cure::MoveOut { owner, attributes, patch } => {
+            let into = if let PatchEdit::Move(how) = &evidence.catalog.patches[*patch].edit { &*how.into } else { "resource" };
+            (format!("Move each inline {} entry of {} to its own {into}, and import it.", list(attributes), name(owner)), None)
+        }
+        Cure::Absorb { keeper, others, additions } => {
+            let forget = format!("forget {} without destroying anything", names(others));
+            match &additions[..] {
+                [] => (format!("Keep {}, and {forget}.", name(keeper)), Some(format!("Whatever only {} declares.", names(others)))),
+                _ => (
+                    format!("Declare {} in {}, and {forget}.", list(additions.iter().map(addition)), name(keeper)),
+                    Some(format!("{} becomes the only owner.", name(keeper))),
+                ),
+            }
+        }
+        Cure::Rename { keeper, others, argument } => (
+            format!("Give {} another {argument}, and leave the object to {}.", names(others), name(keeper)),
+            Some(format!("Whatever uses the old {argument} gets only what {} declares.", name(keeper))),
+        ),
+        Cure::DropKeys { .. } | Cure::Share { .. } => {
+            (documented.map(|(advice, owner)| fight::fill(evidence, problem, advice.fix, owner)).unwrap_or_default(), None)
+        }
+        Cure::Switch { cure, .. } => (evidence.catalog.cures[*cure].says.clone(), evidence.catalog.cures[*cure].gives_up.clone()),
+        Cure::WriteLive { edits, in_place: false, .. } => {
+            let lost = list(edits.iter().filter(|edit| !edit.added.is_empty()).map(|edit| side(&edit.added)));
+            (sentence(list(edits.iter().map(write_live))), Some(format!("The configuration no longer asks for {lost}.")))
+        }
+        Cure::WriteLive { edits, .. } => {
+            (format!("Give {} the live value as a literal.", paths(edits.iter())), Some("It no longer follows what it was made from.".to_owned()))
+        }
+        Cure::Pin(pins) => (
+            format!("Write {} as {}, so that no pipeline can pass another value.", paths(pins.iter().map(|(_, edit)| edit)), side(&pins[0].1.added)),
+            Some("The variable no longer reaches it, and the other pipeline's value is lost.".to_owned()),
+        ),
+        Cure::MakeOnce(_) => (
+            "Make the value once, in a terraform_data resource that keeps it.".to_owned(),
+            Some("It no longer runs on every apply. To run it when its inputs change, give that resource a triggers_replace.".to_owned()),
+        ),
+        Cure::DropDependsOn(data) => (
+            format!("Drop the depends_on of {}, so that it is read while planning.", name(data)),
+            Some("It no longer waits for what it named. Refer to an attribute of that if it must.".to_owned()),
+        ),
+        Cure::DropOutput(output) => (format!("Drop {}.", evidence.address(*output)), Some("Whatever reads that output loses it.".to_owned())),
+        Cure::Ignore { changes, .. } => {
+            let mut ids: Vec<_> = changes.iter().map(|(id, _)| *id).collect();
+            ids.dedup();
+            let paths = paths(changes.iter().map(|(_, edit)| edit));
+            (
+                format!("Have {} leave {paths} alone, with ignore_changes.", names(&ids)),
+                Some(format!("Terraform stops enforcing {paths}: later edits to it in the configuration have no effect.")),
+            )
+        }
+        Cure::IgnoreInProvider { setting, keys, .. } => {
+            let setting = &evidence.catalog.provider_ignores[*setting];
+            (
+                format!("Add {} to {} of the {} provider.", list(keys.iter().map(|key| path_text(std::slice::from_ref(key)))), setting.setting, setting.provider),
+                Some("No resource of that provider enforces the key any more.".to_owned()),
+            )
+        }
+        Cure::Manual(manual) => {
+            warning = matches!(manual, Manual::DeclareInOnePlace | Manual::MoveOutOfModule(_)).then(|| {
+                "Destroying either side removes what is live. Forget an address with a removed block (destroy = false), and import what you move.".to_owned()
+            });
+            (by_hand(evidence, problem, manual), None)
+        }
+    };
+    let is_documented = matches!(remedy.cure, Cure::MoveOut { .. } | Cure::DropKeys { .. } | Cure::Share { .. } | Cure::Manual(Manual::Documented { .. }));
+    let caution = documented.filter(|_| is_documented).and_then(|(advice, owner)| Some(fight::fill(evidence, problem, advice.warning?, owner)));
+    Advice {
+        kind: remedy.cure.name(),
+        safety: remedy.safety,
+        summary,
+        warning: gives_up.filter(|_| remedy.safety == Safety::Unsafe).or(caution).or(warning),
+        keeps: remedy.cure.keeper().map(|id| evidence.address(id).to_string()),
+        cure: remedy.cure,
+    }
 }
 
-fn recurrence(evidence: &Evidence, problem: &Problem, seen: &Recurrence) -> String {
-    let (root, edit) = (&problem.roots[0], &seen.spell[seen.spell.len() - 1].edit);
-    let paths = list(root.edits.iter().map(|edit| path_text(&edit.path)));
-    let trace = edit.attribute().map(|name| evidence.trace(root.id, seen.series.last().last, name));
-    let made_from = trace.as_ref().and_then(|trace| trace.origins.first()).filter(|_| edit.path.len() == 1).map(|origin| {
-        format!(" It is made from {}, so convert that value or take another attribute: a literal would stop following it.", origin.block)
-    });
-    match (problem.ruling.verdict, &seen.shape) {
-        (Verdict::RecurringDrift, Shape::Vanishes) if seen.may_be_overlooked => "Write its arguments as the service stores them. If they are, stop whatever deletes it.".to_owned(),
-        (Verdict::RecurringDrift, Shape::Vanishes) => "Stop whatever deletes it, or stop managing it with Terraform.".to_owned(),
-        // Ignoring a whole collection for the sake of one element would leave all its other elements unenforced.
-        (Verdict::RecurringDrift, _) if edit.of_elements => format!(
-            "If the outside change to {paths} is wanted, put it in the configuration. Otherwise stop whatever makes it. If another Terraform workspace makes it, analyse both together."
-        ),
-        (Verdict::RecurringDrift, _) => format!("If the other writer should own {paths}, leave it to them with ignore_changes. Otherwise stop that writer."),
-        (_, Shape::Respelled(_) | Shape::Rewritten) => format!("Write {paths} as the API returns it.{}", made_from.unwrap_or_default()),
-        (_, Shape::Masked | Shape::Hidden) => format!("Use the write-only form of {paths} if the provider has one. Otherwise ignore changes to it."),
-        (_, Shape::InSister(sister)) => format!("Give {} where the provider reads it back: in {}.", side(&[&edit.added[..], &edit.removed[..]].concat()), if edit.added.is_empty() { path_text(&edit.path) } else { sister.to_string() }),
-        (_, Shape::Dropped) => format!("Remove {paths}, or check in the provider's documentation what else must be set for it to take effect."),
-        (_, Shape::Added) => format!("Declare what the API adds to {paths}, so that both sides agree."),
-        (_, Shape::Stuck) if seen.shows_writes => format!("Ignore changes to {paths}: no value that is written stays."),
-        (_, Shape::Stuck) => format!("Set {paths} to what the API keeps. If the new value matters, the resource may have to be replaced to get it."),
-        (_, Shape::NoDifference) => "Mark the value as sensitive in the same way wherever it passes (variables and module outputs), or upgrade Terraform.".to_owned(),
-        (_, Shape::Tainted) => "Read the apply's error, and mend what fails after the object is created.".to_owned(),
-        (_, Shape::Triggered) => "Narrow replace_triggered_by to an attribute that changes only when a replacement is needed.".to_owned(),
-        (_, Shape::Computed | Shape::Vanishes | Shape::Undeleted) => "Try the provider version from before this began, or the latest, and report it to the provider's maintainers.".to_owned(),
+fn paths<'a>(edits: impl Iterator<Item = &'a Edit>) -> String {
+    list(edits.map(|edit| path_text(&edit.path)).collect::<std::collections::BTreeSet<_>>())
+}
+
+fn sentence(words: String) -> String {
+    let mut letters = words.chars();
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).chain(['.']).collect()
+}
+
+fn addition(addition: &Addition) -> String {
+    format!("{} under {}", side(&addition.values), path_text(&addition.path))
+}
+
+fn write_live(edit: &Edit) -> String {
+    let path = path_text(&edit.path);
+    match (&edit.removed[..], &edit.added[..]) {
+        ([], _) if edit.of_elements => format!("take {} out of {path}", side(&edit.added)),
+        ([], _) => format!("remove {path}"),
+        (live, []) => format!("declare {} in {path}", side(live)),
+        _ => format!("write {path} as the API returns it"),
     }
+}
+
+fn by_hand(evidence: &Evidence, problem: &Problem, manual: &Manual) -> String {
+    let paths = paths(problem.roots.iter().flat_map(|root| &root.edits));
+    match manual {
+        Manual::Documented { owner, fix } => return fight::fill(evidence, problem, fix, *owner),
+        Manual::MoveOutOfModule(id) => {
+            return format!("There is one such object for all calls of the module. Move {} out of it, and build it from the modules' outputs.", evidence.address(*id).local());
+        }
+        Manual::StopWriter { opens_access: true } => {
+            return format!("Find and stop whatever changes {paths}. It may open access, so do not ignore it: the applies are what closes it again.");
+        }
+        Manual::StopWriter { .. } => {
+            return format!("Stop whatever changes {paths}, or put the change in the configuration. If another workspace makes it, analyse both together.");
+        }
+        Manual::OnePipeline(variables) if !variables.is_empty() => {
+            let variables = list(variables.iter().map(|name| format!("var.{name}")));
+            return format!("Set {variables} in one place that every pipeline reads, or give each pipeline a workspace of its own.");
+        }
+        Manual::UseWriteOnly => return format!("Use the write-only form of {paths}, if the provider has one."),
+        Manual::WriteAsReturned => return format!("Give {paths} in the form and place in which the API returns it. If it is made from another resource, convert it or take another attribute."),
+        Manual::OnePipeline(_) => "Apply this workspace from one branch and one pipeline, and build any archive that it hashes reproducibly.",
+        Manual::DeclareInOnePlace => "Declare all of it in one way: list everything in one resource, or give every entry a resource of its own.",
+        Manual::StopDeleter => "Stop whatever deletes it, or stop managing it with Terraform.",
+        Manual::KeepTokenOutOfState => "Give the token to the provider's own block or to a write-only argument, so that it is not stored. Do not freeze it: it expires.",
+        Manual::PassValueIn => "Make the value once and keep it in a resource, or pass it in as a variable when you release.",
+        Manual::TriggerOnInputs => "Trigger it on what it depends on, such as filesha256() of its inputs or a version. If it must run every time, keep other resources from depending on it.",
+        Manual::MarkAlike => "Mark the value as sensitive in the same way wherever it passes (variables and module outputs), or upgrade Terraform.",
+        Manual::MendProvisioner => "Read the apply's error, and mend what fails after the object is created.",
+        Manual::NarrowTrigger => "Narrow replace_triggered_by to an attribute that changes only when a replacement is needed.",
+        Manual::TryAnotherVersion => "Try the provider version from before this began, or the latest, and report it to the provider's maintainers.",
+        Manual::KeepPlans => "Keep the plans too, and analyse them with these states.",
+        Manual::CreateAgain => "Apply to create it again, or remove it from the configuration.",
+        Manual::UndoOrAdopt => "Apply to undo the change, or put it in the configuration to keep it.",
+        Manual::ReadTheError => "Read the apply's error. If the object already exists, import it.",
+        Manual::ApplyOrWithdraw => "Apply it, or take it out of the configuration.",
+    }
+    .to_owned()
 }

@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::story::{self, Story};
 use crate::diagnosis::changes::{Evidence, Occurrence};
-use crate::diagnosis::facts::Observed;
 use crate::diagnosis::facts::fight::{Clash, Foresight, Link, Removal};
 use crate::diagnosis::fleet::InstanceId;
 use crate::diagnosis::problem::Problem;
@@ -13,16 +12,9 @@ use crate::report::finding::NextStep;
 use crate::report::wording::{self, brief, list};
 use crate::snapshot::{Action, path_text};
 
-pub fn clashes<'a>(problem: &'a Problem) -> impl Iterator<Item = &'a Clash<'a>> + Clone {
-    problem
-        .facts
-        .iter()
-        .flat_map(|fact| if let Observed::Fight(fight) = &fact.observed { &fight.clashes[..] } else { &[] })
-}
-
 /// The clash that the story is told from: one that a plan shows, or else one that the catalogue knows.
 pub fn lead<'a>(problem: &'a Problem) -> Option<&'a Clash<'a>> {
-    clashes(problem).min_by_key(|clash| (clash.removals.is_empty(), clash.advice.is_none()))
+    problem.clashes().min_by_key(|clash| (clash.removals.is_empty(), clash.advice.is_none()))
 }
 
 pub fn tell(evidence: &Evidence, problem: &Problem) -> Story {
@@ -34,13 +26,13 @@ pub fn tell(evidence: &Evidence, problem: &Problem) -> Story {
     };
     let (ours, theirs) = (name(lead.owner), list(roots().filter(|id| *id != lead.owner).map(name)));
     let everyone = list(roots().map(name));
-    let own = || clashes(problem).filter(|clash| clash.owner == lead.owner);
+    let own = || problem.clashes().filter(|clash| clash.owner == lead.owner);
     let attributes = list(own().flat_map(|clash| &clash.attributes).collect::<BTreeSet<_>>());
     let attributes = if attributes.is_empty() { "the whole collection".to_owned() } else { attributes };
     let lost = list(own().flat_map(|clash| &clash.removals).map(content).collect::<BTreeSet<_>>());
     let what = if lost.is_empty() { format!("what is declared by {theirs}") } else { lost.clone() };
     let is_duplicate = problem.ruling.cause == Cause::DuplicateOwner;
-    let is_by_name = clashes(problem).all(|clash| clash.foreseen == Some(Foresight::ByName));
+    let is_by_name = problem.clashes().all(|clash| clash.foreseen == Some(Foresight::ByName));
 
     let title = match problem.ruling.verdict {
         Verdict::Clobbered if lost.is_empty() => format!("{ours} has removed {what}, and no plan will restore it."),
@@ -59,7 +51,7 @@ pub fn tell(evidence: &Evidence, problem: &Problem) -> Story {
         _ if lost.is_empty() => format!("{ours} will remove {what}: it takes {attributes} as wholly its own."),
         _ => format!("{ours} is about to remove {lost}, which is declared by {theirs}."),
     };
-    let advised = clashes(problem).find_map(|clash| Some((clash.advice.as_ref()?, clash.owner)));
+    let advised = problem.clashes().find_map(|clash| Some((clash.advice.as_ref()?, clash.owner)));
     let why = match advised {
         Some((advice, owner)) => fill(evidence, problem, advice.why, owner),
         None if is_duplicate => "Each writes the whole object, and deleting either deletes it for both.".to_owned(),
@@ -83,7 +75,7 @@ pub fn tell(evidence: &Evidence, problem: &Problem) -> Story {
     };
 
     let mut proofs: Vec<String> =
-        clashes(problem).find_map(|clash| Some(link(evidence, clash.link.as_ref()?))).into_iter().collect();
+        problem.clashes().find_map(|clash| Some(link(evidence, clash.link.as_ref()?))).into_iter().collect();
     proofs.extend(lead.removals.first().map(|removal| {
         let shown = || removal.occurrences.iter().copied();
         format!(
@@ -154,10 +146,10 @@ fn link(evidence: &Evidence, link: &Link) -> String {
 
 fn notes(problem: &Problem, verb: &str) -> BTreeMap<InstanceId, String> {
     let mut removed: BTreeMap<InstanceId, BTreeSet<String>> = BTreeMap::new();
-    for removal in clashes(problem).flat_map(|clash| &clash.removals) {
+    for removal in problem.clashes().flat_map(|clash| &clash.removals) {
         removed.entry(removal.owner).or_default().insert(content(removal));
     }
-    let victims = clashes(problem)
+    let victims = problem.clashes()
         .filter(|clash| !clash.losses.is_empty())
         .map(|clash| (clash.member, "puts it back".to_owned()));
     let owners = removed.into_iter().filter_map(|(id, all)| {
@@ -192,7 +184,7 @@ fn now(evidence: &Evidence, problem: &Problem, lead: &Clash, what: &str) -> Opti
         }
     };
     let last_run = |clash: &Clash| clash.strikes().map(|strike| strike.last).max();
-    let together = clashes(problem).filter(|clash| clash.owner == lead.owner && last_run(clash) == last_run(lead));
+    let together = problem.clashes().filter(|clash| clash.owner == lead.owner && last_run(clash) == last_run(lead));
     let own: BTreeSet<_> = together.flat_map(|clash| &clash.removals).map(content).collect();
     Some(match own.len() {
         0 => format!("{what} {state}."),

@@ -80,8 +80,10 @@ fn finding(evidence: &Evidence, problem: &Problem) -> Finding {
     let values = roots
         .iter()
         .flat_map(|root| root.edits.iter().map(|edit| wording::value_change(evidence.address(root.id), edit)));
+    let remedies = crate::advice::remedies(evidence, problem).into_iter();
+    let remedies: Vec<_> = remedies.map(|remedy| advice::advice(evidence, problem, remedy)).collect();
     let (now, fix) = match ruling.status {
-        Status::Active => (story.now, advice::fix(evidence, problem)),
+        Status::Active => (story.now, remedies.first().map(Fix::of).unwrap_or_default()),
         Status::Mended => (
             Some("The source no longer holds the cause, and no run has shown that yet.".to_owned()),
             Fix { summary: "Nothing more: the next plan of this source will confirm it.".to_owned(), ..Fix::default() },
@@ -115,6 +117,7 @@ fn finding(evidence: &Evidence, problem: &Problem) -> Finding {
         now,
         why: story.why,
         fix,
+        remedies,
         next_step: story.next_step.filter(|_| ruling.status == Status::Active),
         deliberate: story.deliberate,
         catalog_entry: story.catalog_entry,

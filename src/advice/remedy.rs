@@ -1,0 +1,142 @@
+//! What can be done about a problem.
+
+use crate::compare::Edit;
+use crate::diagnosis::fleet::InstanceId;
+use crate::diagnosis::ruling::vocabulary;
+use crate::snapshot::configuration::Place;
+use crate::snapshot::{Name, Path, Value};
+
+vocabulary! {
+    /// What it takes to follow a remedy.
+    Safety {
+        /// Nothing declared is lost or left unenforced. `fix` writes it.
+        Safe = "safe",
+        /// It chooses between owners, or stops enforcing a declared value. `fix --unsafe` writes it.
+        Unsafe = "unsafe",
+        /// No edit of the source does it.
+        Manual = "manual",
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Remedy {
+    pub cure: Cure,
+    pub safety: Safety,
+}
+
+/// A position in the catalogue's list of that kind.
+pub type InCatalog = usize;
+
+#[derive(Clone, Debug)]
+pub enum Cure {
+    /// The owner's inline entries become resources of their own, and are imported.
+    MoveOut { owner: InstanceId, attributes: Vec<Name>, patch: InCatalog },
+    /// The keeper also declares what the others did, and they are forgotten without being destroyed.
+    Absorb { keeper: InstanceId, others: Vec<InstanceId>, additions: Vec<Addition> },
+    /// The others get objects of their own, under another value of this argument.
+    Rename { keeper: InstanceId, others: Vec<InstanceId>, argument: Name },
+    /// The duplicate keys leave a `for_each`.
+    DropKeys { entry: InCatalog },
+    /// A flag on every root that lets them share.
+    Share { patch: InCatalog, entry: InCatalog },
+    /// The provider's own switch.
+    Switch { cure: InCatalog, instances: Vec<InstanceId>, paths: Vec<Path> },
+    /// The source says what is live, where each value is written. With `in_place` it does so in the argument itself,
+    /// which then no longer follows what it referred to.
+    WriteLive { instance: InstanceId, edits: Vec<Edit>, in_place: bool },
+    /// The argument keeps the value that the latest plan wants, whatever the inputs say.
+    Pin(Vec<(InstanceId, Edit)>),
+    /// Each of these calls, in the configuration of its instance, is made once by a resource that keeps the result.
+    MakeOnce(Vec<(InstanceId, Place)>),
+    DropDependsOn(InstanceId),
+    DropOutput(InstanceId),
+    /// `ignore_changes`. `restored` have lost what they declare without noticing, and must be written again.
+    Ignore { changes: Vec<(InstanceId, Edit)>, restored: Vec<InstanceId> },
+    /// The provider ignores these keys on every resource.
+    IgnoreInProvider { instance: InstanceId, setting: InCatalog, keys: Vec<Name> },
+    Manual(Manual),
+}
+
+/// What one resource is to declare beside its own.
+#[derive(Clone, Debug)]
+pub struct Addition {
+    /// It leads on into a JSON document.
+    pub path: Path,
+    pub values: Vec<Value>,
+    /// The values are elements of a list, and not the one value at the path.
+    pub are_elements: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum Manual {
+    /// What the catalogue says, with this instance as the owner.
+    Documented { owner: InstanceId, fix: String },
+    DeclareInOnePlace,
+    MoveOutOfModule(InstanceId),
+    StopWriter { opens_access: bool },
+    StopDeleter,
+    OnePipeline(Vec<String>),
+    WriteAsReturned,
+    UseWriteOnly,
+    KeepTokenOutOfState,
+    PassValueIn,
+    TriggerOnInputs,
+    MarkAlike,
+    MendProvisioner,
+    NarrowTrigger,
+    TryAnotherVersion,
+    KeepPlans,
+    CreateAgain,
+    UndoOrAdopt,
+    ReadTheError,
+    ApplyOrWithdraw,
+}
+
+impl Remedy {
+    pub fn safe_if(is_safe: bool, cure: Cure) -> Self {
+        Self { cure, safety: if is_safe { Safety::Safe } else { Safety::Unsafe } }
+    }
+
+    pub fn safe(cure: Cure) -> Self {
+        Self::safe_if(true, cure)
+    }
+
+    pub fn giving_up(cure: Cure) -> Self {
+        Self::safe_if(false, cure)
+    }
+
+    pub fn manual(manual: Manual) -> Self {
+        Self { cure: Cure::Manual(manual), safety: Safety::Manual }
+    }
+}
+
+impl Cure {
+    /// As `fix --remedy` and the JSON report call it.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Cure::MoveOut { .. } => "move-out",
+            Cure::Absorb { additions, .. } if additions.is_empty() => "forget",
+            Cure::Absorb { .. } => "merge",
+            Cure::Rename { .. } => "rename",
+            Cure::DropKeys { .. } => "drop-keys",
+            Cure::Share { .. } | Cure::Switch { .. } => "switch",
+            Cure::WriteLive { in_place: false, .. } => "write-live",
+            Cure::WriteLive { .. } => "override",
+            Cure::Pin(_) => "pin",
+            Cure::MakeOnce(_) => "make-once",
+            Cure::DropDependsOn(_) => "drop-depends-on",
+            Cure::DropOutput(_) => "drop-output",
+            Cure::Ignore { .. } => "ignore",
+            Cure::IgnoreInProvider { .. } => "ignore-in-provider",
+            Cure::Manual(_) => "manual",
+        }
+    }
+
+    /// The side that it chooses, if it chooses one.
+    pub fn keeper(&self) -> Option<InstanceId> {
+        match self {
+            Cure::Absorb { keeper, .. } | Cure::Rename { keeper, .. } => Some(*keeper),
+            _ => None,
+        }
+    }
+}
