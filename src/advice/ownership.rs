@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::ignoring;
 use super::remedy::{Addition, Cure, Manual, Remedy};
-use crate::catalog::PatchEdit;
+use crate::catalog::{PatchEdit, Switch};
 use crate::compare::{Edit, same, without};
 use crate::diagnosis::attribute::Role;
 use crate::diagnosis::changes::Evidence;
@@ -21,6 +21,7 @@ pub fn remedies(evidence: &Evidence, problem: &Problem) -> Vec<Remedy> {
     let roots: Vec<InstanceId> = problem.roots.iter().map(|root| root.id).collect();
     let advised = problem.clashes().find_map(|clash| Some((clash.advice.as_ref()?, clash)));
     let mut remedies = advised.map(|(advice, clash)| documented(evidence, problem, advice.id, clash)).unwrap_or_default();
+    remedies.extend(flags(evidence, problem));
     let are_equals = roots.iter().all(|id| evidence.address(*id).kind == evidence.address(roots[0]).kind);
     let is_one_block = roots.iter().all(|id| evidence.address(*id).block() == evidence.address(roots[0]).block() && id.workspace == roots[0].workspace);
     match &problem.roots.iter().filter(|root| !root.is_victim).collect::<Vec<_>>()[..] {
@@ -54,6 +55,16 @@ fn documented(evidence: &Evidence, problem: &Problem, entry: &str, clash: &Clash
         Remedy::safe_if(cure.gives_up.is_none(), Cure::Switch { cure: at, instances, paths: Vec::new() })
     });
     patches.chain(switches).collect()
+}
+
+/// A flag by which each of those at fault lets the others be.
+fn flags(evidence: &Evidence, problem: &Problem) -> Option<Remedy> {
+    let instances: Vec<_> = problem.roots.iter().filter(|root| !root.is_victim).map(|root| root.id).collect();
+    let fits = |cure: &Switch, id: InstanceId| {
+        evidence.current(id).is_some_and(|(_, wanted)| cure.fits(&evidence.address(id).kind, &evidence.for_catalog(wanted)))
+    };
+    let cure = evidence.catalog.cures.iter().position(|cure| cure.in_fights && instances.iter().all(|id| fits(cure, *id)))?;
+    (!instances.is_empty()).then(|| Remedy::giving_up(Cure::Switch { cure, instances, paths: Vec::new() }))
 }
 
 /// The owner leaves exactly the members' part alone, or takes it over.

@@ -14,6 +14,9 @@ pub struct Switch {
     #[serde(default)]
     pub entries: Vec<String>,
     pub types: Option<Types>,
+    /// It ends any fight among resources of which each fits `types` and `when`.
+    #[serde(default)]
+    pub in_fights: bool,
     #[serde(default)]
     pub when: Condition,
     /// The top-level attribute that keeps changing. None where the object keeps vanishing.
@@ -27,9 +30,13 @@ pub struct Switch {
 }
 
 impl Switch {
+    pub fn fits(&self, kind: &str, wanted: &Value) -> bool {
+        self.types.as_ref().is_some_and(|types| types.family(kind).is_some()) && self.when.holds(wanted)
+    }
+
     pub fn is_for(&self, kind: &str, wanted: &Value, changing: &[Path]) -> bool {
-        self.types.as_ref().is_some_and(|types| types.family(kind).is_some())
-            && self.when.holds(wanted)
+        !self.in_fights
+            && self.fits(kind, wanted)
             && changing.is_empty() == self.attribute.is_none()
             && changing.iter().all(|path| path.first().map(|name| &**name) == self.attribute.as_deref())
     }

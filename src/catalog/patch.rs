@@ -29,7 +29,7 @@ pub enum PatchEdit {
     },
     /// Leaves the duplicate keys out of a `for_each`.
     Filter {},
-    /// `ignore_changes` on a list that the owner leaves unset.
+    /// Users' catalogues may have it. Every owner that leaves its list unset gets that remedy.
     IgnoreUnset {},
 }
 

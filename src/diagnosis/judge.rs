@@ -101,7 +101,7 @@ fn alternation(seen: &Alternation, course: Course) -> Option<Ruling> {
 
 fn recurrence(seen: &Recurrence, course: Course) -> Option<Ruling> {
     let by_shape = match seen.shape {
-        Shape::Respelled(_) | Shape::Rewritten => Normalization,
+        Shape::Respelled(_) | Shape::Rewritten | Shape::InSister(_) => Normalization,
         Shape::Computed | Shape::Tainted | Shape::Triggered | Shape::Undeleted => Unknown,
         _ => NotPersisted,
     };
@@ -111,6 +111,7 @@ fn recurrence(seen: &Recurrence, course: Course) -> Option<Ruling> {
         (_, Shape::Respelled(_) | Shape::Masked) => (Perpetual, by_shape, &[]),
         (Undoer::OwnApply, Shape::Stuck) if seen.is_assumed => (Perpetual, by_shape, &[Normalization, ExternalWriter]),
         (Undoer::OwnApply, Shape::Stuck | Shape::Added) => (Perpetual, by_shape, &[ExternalWriter]),
+        (Undoer::OwnApply, Shape::InSister(_)) => (Perpetual, by_shape, &[NotPersisted]),
         (Undoer::OwnApply, _) => (Perpetual, by_shape, &[]),
         _ if seen.was_held => (RecurringDrift, ExternalWriter, &[]),
         (_, Shape::Vanishes) if seen.may_be_overlooked => (RecurringDrift, Unknown, &[Normalization, ExternalWriter]),

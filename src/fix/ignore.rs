@@ -9,6 +9,7 @@ use super::sites::Sites;
 use super::steps::Step;
 use crate::compare;
 use crate::diagnosis::fleet::InstanceId;
+use crate::report::wording::list;
 use crate::snapshot::schema::Collection;
 use crate::snapshot::{Value, path_text};
 
@@ -25,6 +26,9 @@ pub fn recipe(sites: &Sites, changes: &[(InstanceId, compare::Edit)], restored: 
         let paths = targets(sites, &site, change, &mut recipe.doubt)?;
         recipe.ignores.extend(paths.into_iter().map(|path| (site.instance.clone(), path)));
         recipe.steps.push(Step::new(&site, "Apply. The plan should no longer have this change.", ["apply"]));
+        let others = sites.others_of(&site).flatten().filter(is_declared).map(|other| other.address.to_string());
+        let warning = |others| format!("It also stops enforcing {name} of {others}, which the same block declares.");
+        recipe.steps.extend(Some(list(others)).filter(|others| !others.is_empty()).map(|others| Step::new(&site, warning(others), ["apply"])));
     }
     for id in restored {
         let (workspace, address) = (&sites.fleet.history(id.workspace).name, sites.fleet.address(*id));

@@ -34,7 +34,9 @@ pub fn recipe(sites: &Sites, switch: &Switch, instances: &[InstanceId], paths: &
             }
             None => declare::remove(&site, &edit, &written)?,
         };
-        recipe.edits.extend(splices.into_iter().map(|(range, text)| site.edit(range, text)));
+        let edits = splices.into_iter().map(|(range, text)| site.edit(range, text));
+        // A flag that only makes a resource take less away harms no other instance of its block.
+        if switch.in_fights { recipe.own_edits.extend(edits.map(|(_, edit)| edit)) } else { recipe.edits.extend(edits) }
         recipe.steps.push(Step::new(&site, "Apply the setting.", ["apply"]));
         recipe.steps.push(Step::apply_again(&site, "The first apply still refreshes under the old setting, so apply once more."));
     }

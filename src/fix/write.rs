@@ -3,21 +3,31 @@
 use super::declare::{self, New};
 use super::recipe::Recipe;
 use super::respell::{self, Wrapper};
-use super::site::{Site};
+use super::site::{Site, span};
 use super::sites::Sites;
 use super::steps::Step;
 use super::syntax::{self, Splice};
 use super::{layout, sharing};
 use crate::compare::{self, Edit, same, spelling};
 use crate::diagnosis::fleet::InstanceId;
-use crate::snapshot::{Value, path_text};
+use crate::snapshot::{Key, Value, path_text};
 use crate::source::{Node, Written, may_be};
 
 pub fn recipe<'a>(sites: &Sites, changes: impl Iterator<Item = (InstanceId, &'a Edit)>, in_place: bool) -> Result<Recipe, String> {
     let mut recipe = Recipe::default();
-    for (id, edit) in changes {
-        let site = sites.planned(id)?;
-        Writer { sites, site: &site, recipe: &mut recipe, in_place }.write(edit)?;
+    let changes: Vec<_> = changes.collect();
+    // The API reports the value under another name in the same block.
+    let is_moved = |from: &Edit, to: &Edit| {
+        from.removed.is_empty() && to.added.is_empty() && !in_place && compare::same_set(&from.added, &to.removed)
+            && from.path.split_last().map(|(_, outer)| outer) == to.path.split_last().map(|(_, outer)| outer)
+    };
+    for (id, edit) in changes.iter().filter(|(_, to)| !changes.iter().any(|(_, from)| is_moved(from, to))) {
+        let site = sites.planned(*id)?;
+        let mut writer = Writer { sites, site: &site, recipe: &mut recipe, in_place };
+        match changes.iter().find(|(_, to)| is_moved(edit, to)) {
+            Some((_, to)) => writer.rename(edit, to)?,
+            None => writer.write(edit)?,
+        }
         recipe.steps.push(Step::new(&site, "The plan should no longer have this change.", ["plan"]));
     }
     Ok(recipe)
@@ -41,7 +51,7 @@ impl Writer<'_, '_> {
         }
         match (&edit.removed[..], &edit.added[..]) {
             _ if edit.of_elements => self.elements(edit, &written),
-            ([], _) => self.in_block(declare::remove(self.site, edit, &written)?),
+            ([], _) => self.leave_out(edit, &written),
             (_, []) => self.declare(edit, &written),
             ([Value::List(live)], [Value::List(wanted)]) if live != wanted && same(&edit.removed[0], &edit.added[0]) && !self.in_place => {
                 match respell::reorder(self.site, &written.arguments, live, wanted) {
@@ -58,6 +68,35 @@ impl Writer<'_, '_> {
         self.sites.check(self.site)?;
         self.recipe.edits.extend(splices.into_iter().map(|(range, text)| self.site.edit(range, text)));
         Ok(())
+    }
+
+    fn rename(&mut self, from: &Edit, to: &Edit) -> Result<(), String> {
+        let written = self.site.source.written(self.site.address, from).ok_or("its block is not in the source")?;
+        let key = |holder: &Node| {
+            let block = holder.block().filter(|block| self.site.holds(holder) && !block.has_ident("content"))?;
+            Some((span(&block.body.get_attribute(from.path.last()?)?.key), to.path.last()?.to_string()))
+        };
+        let keys = written.holders.iter().map(key).collect::<Option<Vec<_>>>().filter(|keys| keys.len() == from.added.len());
+        self.in_block(keys.ok_or_else(|| format!("{} is not written out in a block of its own", path_text(&from.path)))?)
+    }
+
+    /// Where the API keeps it for other instances of the block, only for this one.
+    fn leave_out(&mut self, edit: &Edit, written: &Written) -> Result<(), String> {
+        let others: Vec<_> = self.sites.others_of(self.site).flatten().collect();
+        let is_beside = |other: &Site| (other.id.workspace, &other.address.modules) == (self.site.id.workspace, &self.site.address.modules);
+        let is_kept = others.iter().any(|other| !other.seen.live().at(&edit.path).is_blank());
+        let test = match &self.site.address.key {
+            Some(Key::Name(key)) => Some(format!("each.key == {} ? null : ", layout::quoted(key))),
+            _ => None,
+        };
+        match (test.filter(|_| is_kept && others.iter().all(is_beside)), &written.arguments[..]) {
+            (Some(test), [argument]) if argument.expression().is_some() && self.site.holds(argument) => {
+                self.sites.check(self.site)?;
+                self.recipe.own_edits.push(self.site.edit(argument.span().start..argument.span().start, test).1);
+                Ok(())
+            }
+            _ => self.in_block(declare::remove(self.site, edit, written)?),
+        }
     }
 
     fn declare(&mut self, edit: &Edit, written: &Written) -> Result<(), String> {

@@ -25,7 +25,6 @@ pub enum Undoer {
 }
 
 pub struct Recurrence<'a> {
-    pub series: &'a Series,
     /// The occurrences that belong together, oldest first.
     pub spell: Vec<&'a Occurrence>,
     pub undoer: Undoer,
@@ -138,7 +137,6 @@ fn observe<'a>(
         |value: &Value| matches!(value, Value::Bool(_)) || (last.edit.of_elements && !value.entries().is_empty());
     let is_in_tags = evidence.attributes(id, last.last).role(path) == Role::Tags;
     let recurrence = Recurrence {
-        series,
         undoer,
         shape: shape(evidence, id, &series.target, last)?,
         returns,
