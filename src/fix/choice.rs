@@ -80,6 +80,9 @@ impl<'a, 'b, 'f> Choices<'a, 'b, 'f> {
         let is_allowed = advice.safety == Safety::Safe || self.request.allows_unsafe;
         match &recipe.doubt {
             _ if changes.is_empty() => Err("the source already has the edit".to_owned()),
+            _ if recipe.steps.iter().any(|step| step.changes_state() && self.sites.has_unseen_sibling(&step.workspace)) => {
+                Err("another workspace shares its root module, and would need the same change to its state".to_owned())
+            }
             Some(doubt) if !self.will_verify => {
                 let flags = if is_allowed { "--verify" } else { "--unsafe --verify" };
                 Err(format!("{doubt}. `tfflap fix {flags}` tries it"))

@@ -147,18 +147,20 @@ impl<'a> Sites<'a> {
         self.instances.values().filter_map(|(id, _)| Some((self.fleet.address(*id), self.fleet.current(*id)?.1)))
     }
 
-    fn workspaces_in_view(&self, site: &Site) -> usize {
-        self.roots.iter().filter(|root| **root == self.roots[site.id.workspace]).count()
+    fn workspaces_in_view(&self, workspace: usize) -> usize {
+        self.roots.iter().filter(|root| **root == self.roots[workspace]).count()
     }
 
     pub fn shares_root(&self, site: &Site) -> bool {
-        self.workspaces_in_view(site) > 1 || self.has_unseen_sibling(site)
+        self.workspaces_in_view(site.id.workspace) > 1 || self.has_unseen_sibling(&site.instance.0)
     }
 
     /// Whether a workspace that is not in view has the same root module. One named `ROOT@NAME` has at least the default.
-    pub fn has_unseen_sibling(&self, site: &Site) -> bool {
-        let declared = self.declared_roots.iter().filter(|root| Some(*root) == self.roots[site.id.workspace].as_ref());
-        declared.count().max(1 + usize::from(site.history.name.contains('@'))) > self.workspaces_in_view(site)
+    pub fn has_unseen_sibling(&self, name: &str) -> bool {
+        (0..self.roots.len()).filter(|at| self.fleet.history(*at).name == name).any(|workspace| {
+            let declared = self.declared_roots.iter().filter(|root| Some(*root) == self.roots[workspace].as_ref());
+            declared.count().max(1 + usize::from(name.contains('@'))) > self.workspaces_in_view(workspace)
+        })
     }
 }
 

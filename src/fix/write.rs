@@ -11,7 +11,7 @@ use super::{layout, sharing};
 use crate::compare::{self, Edit, same, spelling};
 use crate::diagnosis::fleet::InstanceId;
 use crate::snapshot::{Key, Value, path_text};
-use crate::source::{Node, Written, may_be};
+use crate::source::{Hop, Node, Written, may_be, mentions};
 
 pub fn recipe<'a>(sites: &Sites, changes: impl Iterator<Item = (InstanceId, &'a Edit)>, in_place: bool) -> Result<Recipe, String> {
     let mut recipe = Recipe::default();
@@ -197,7 +197,10 @@ impl Writer<'_, '_> {
         let mut edits = Vec::new();
         for origin in origins {
             let file = self.sites.path_of(self.site.source, origin)?;
-            if let Some(reference) = self.site.source.other_use(origin) {
+            let unread = self.site.unread();
+            let is_in_unread = |reference: &String| mentions(&unread, reference).next().is_some();
+            let in_unread = origin.hops().iter().map(Hop::reference).find(is_in_unread);
+            if let Some(reference) = self.site.source.other_use(origin).or(in_unread) {
                 return Err(format!("{reference} is used elsewhere too"));
             }
             let is_harmed = |other: &Site| {

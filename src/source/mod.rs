@@ -19,7 +19,7 @@ use files::ModuleFiles;
 pub use expressions::{IMPURE, block_name, key_name};
 pub use files::{Outline, SourceFile, outline};
 pub use flow::{Node, respell};
-pub use uses::mentions;
+pub use uses::{Hop, mentions};
 pub use written::{Written, each_element, may_be};
 
 pub struct Source {

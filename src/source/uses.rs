@@ -22,6 +22,12 @@ pub struct Hop<'a> {
     pub is_key: bool,
 }
 
+impl Hop<'_> {
+    pub fn reference(&self) -> String {
+        self.names.iter().take(self.used + 1).copied().collect::<Vec<_>>().join(".")
+    }
+}
+
 impl PartialEq for Hop<'_> {
     fn eq(&self, other: &Self) -> bool {
         (&self.file.name, self.at) == (&other.file.name, other.at)
@@ -31,21 +37,20 @@ impl PartialEq for Hop<'_> {
 impl Source {
     /// The reference through which something else may get the value too.
     pub fn other_use(&self, origin: &Node) -> Option<String> {
-        let reference = |hop: &Hop| hop.names[..=hop.used].join(".");
         if let Some(hop) = origin.hops().iter().find(|hop| hop.is_key) {
-            return Some(format!("{}, as an instance's key,", reference(hop)));
+            return Some(format!("{}, as an instance's key,", hop.reference()));
         }
         let is_only = |hop: &&Hop| match hop.names[0] {
             "local" | "var" | "module" => {
                 // A variable's own block names it in its validation.
                 let blocks = self.files_of(&hop.modules).flat_map(|file| file.body.blocks().map(move |block| (file, block)));
                 let texts = blocks.filter(|(_, block)| !block.has_ident("variable")).filter_map(|(file, block)| file.text.get(block.span()?));
-                texts.map(|text| mentions(text, &reference(hop)).count()).sum::<usize>() == 1
+                texts.map(|text| mentions(text, &hop.reference()).count()).sum::<usize>() == 1
             }
             _ if hop.used == 0 => false,
             _ => {
                 let block = hop.file.body.blocks().filter_map(Span::span).find(|span| span.contains(&hop.at));
-                block.is_some_and(|span| mentions(&hop.file.text[span], &reference(hop)).count() == 1)
+                block.is_some_and(|span| mentions(&hop.file.text[span], &hop.reference()).count() == 1)
             }
         };
         // Many may read a table of settings, and yet only one this field of it.
@@ -54,10 +59,10 @@ impl Source {
             let texts = self.files.values().map(|file| &file.text);
             texts.flat_map(|text| spellings.iter().map(|spelling| mentions(text, spelling).count())).sum::<usize>() == 1
         };
-        let is_field_apart = |hop: &Hop| hop.names[hop.used + 1..].iter().filter(|name| !name.is_empty()).any(is_selected_once);
+        let is_field_apart = |hop: &Hop| hop.names.iter().skip(hop.used + 1).filter(|name| !name.is_empty()).any(is_selected_once);
         // A field that is read once shields the table that it is taken from, and not the way on from there.
         let shielded = origin.hops().iter().position(is_field_apart).unwrap_or(origin.hops().len());
-        origin.hops()[..shielded].iter().find(|hop| !is_only(hop)).map(reference)
+        origin.hops()[..shielded].iter().find(|hop| !is_only(hop)).map(Hop::reference)
     }
 }
 

@@ -6,6 +6,9 @@ use serde_json::{Value as Json, json};
 
 use crate::support::{Folder, Plan, Ran, files, finish};
 
+mod owners;
+mod values;
+
 const FIX: &str = "fix plans --config config --unsafe";
 
 fn scenario(name: &str) -> Folder {
@@ -106,6 +109,11 @@ fn each_patch_applies_and_is_what_write_does() {
         "postgres-role-vs-grant-role",
         "acm-wildcard-overwrite",
         "acm-wildcard-create-fails",
+        "sg-through-modules",
+        "s3-two-bucket-policies",
+        "postgres-two-grants",
+        "ec2-tag-vs-tags",
+        "timestamp-through-locals",
     ] {
         let folder = scenario(name);
         let ran = folder.run(FIX);
@@ -209,8 +217,18 @@ fn a_key_is_never_written_as_a_template() {
 }
 
 #[test]
-fn a_nested_block_is_not_indexed_since_it_may_be_a_set() {
-    assert_refused(&drifting(|size| json!({"id": "a", "disk": [{"size": size}]}), &thing("")), "nested block");
+fn a_nested_block_is_indexed_only_where_it_is_known_to_be_a_list() {
+    let with = |nesting: Option<&str>| {
+        let folder = drifting(|size| json!({"id": "a", "disk": [{"size": size}]}), &thing("  disk {\n    size = \"ours\"\n  }\n"));
+        let disk = json!({"nesting_mode": nesting, "block": {"attributes": {"size": {"type": "string", "optional": true}}}});
+        let resources = json!({"acme_thing": {"block": {"block_types": {"disk": disk}}}});
+        let schema = json!({"format_version": "1.0", "provider_schemas": {"acme": {"resource_schemas": resources}}});
+        nesting.map(|_| folder.write("plans/schema.json", schema.to_string()));
+        folder
+    };
+    assert!(written(&with(Some("list"))).contains("ignore_changes = [disk[0].size]"));
+    assert_refused(&with(Some("set")), "is a set");
+    assert_refused(&with(None), "--verify");
 }
 
 #[test]
@@ -225,9 +243,10 @@ fn a_local_is_edited_only_if_nothing_else_uses_it() {
     let text = format!("locals {{\n{MODE}}}\n{}", thing("  mode = local.mode\n"));
     let folder = || repeating(upper_cased("acme_thing.a"), &text);
     assert_eq!(written(&folder()), text.replace("fast", "FAST"));
-    assert_refused(folder().write("config/out.tf", "output \"o\" { value = local.mode }"), "used elsewhere");
+    let converted = text.replace("= local.mode", "= upper(local.mode)");
+    assert_eq!(written(folder().write("config/out.tf", "output \"o\" { value = local.mode }")), converted);
     let in_json = r#"{"output": {"o": {"value": "${local.mode}"}}}"#;
-    assert_refused(folder().write("config/out.tf.json", in_json), "used elsewhere");
+    assert_eq!(written(folder().write("config/out.tf.json", in_json)), converted);
 }
 
 #[test]
@@ -300,14 +319,6 @@ fn a_secret_near_the_edit_is_never_printed() {
     assert!(source(&apart).contains("FAST"));
     assert!(adjacent.run(FIX).err.contains("--write"));
     assert!(written(&adjacent).contains("FAST"));
-}
-
-#[test]
-fn dynamic_blocks_and_choices_of_owner_are_left_to_a_person() {
-    assert_refused(&scenario("sg-through-modules"), "dynamic block");
-    for name in ["s3-two-bucket-policies", "ec2-tag-vs-tags", "postgres-memberships-for-each"] {
-        assert_refused(&scenario(name), "a choice between two owners");
-    }
 }
 
 #[test]

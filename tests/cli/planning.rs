@@ -10,6 +10,7 @@ mod audit;
 mod neighbours;
 mod read_only;
 mod schemas;
+mod verify;
 
 use crate::support::{Folder, Plan, Ran, finish};
 

@@ -139,3 +139,28 @@ fn the_id_stays_as_latent_becomes_flip_flop_and_the_window_slides() {
     assert_eq!(finding(&["01", "02", "03"]), (json!("flip-flop"), id.clone()));
     assert_eq!(finding(&["03", "04", "05"]), (json!("flip-flop"), id));
 }
+
+#[test]
+fn a_member_that_never_notices_its_loss_is_clobbered_on_any_provider() {
+    let history = |member_of: &str| {
+        let member = |plan: Plan| plan.keep("acme_member.m", membership(member_of));
+        let drops = member(Plan::new().revert("acme_team.t", team("core", &["sam", "robin"]), team("core", &["sam"])));
+        let quiet = member(Plan::new().keep("acme_team.t", team("core", &["sam"])));
+        Folder::of([drops, quiet.clone(), quiet]).analyze("").alarms()
+    };
+    assert_eq!(history("core"), ["clobbered shared-ownership likely active acme_team.t acme_member.m"]);
+    assert!(history("docs").is_empty());
+}
+
+#[test]
+fn two_documents_under_one_name_are_suspected_and_under_two_names_are_not() {
+    let policy = |name: &str, rule: &str| json!({"id": "?", "name": name, "policy": format!("{{\"allow\": \"{rule}\"}}")});
+    let first = |other: &str| {
+        let plan = Plan::new().create("acme_policy.a", policy("ci", "read")).create("acme_policy.b", policy(other, "write"));
+        let folder = Folder::of([plan]);
+        let block = |name| format!("resource \"acme_policy\" \"{name}\" {{}}\n");
+        folder.write("config/main.tf", block("a") + &block("b")).analyze("--config config").summary()
+    };
+    assert_eq!(first("ci"), ["latent duplicate-owner possible active acme_policy.a acme_policy.b"]);
+    assert!(first("release").is_empty());
+}

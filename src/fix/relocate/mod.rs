@@ -28,7 +28,7 @@ pub fn recipe(how: &Move, finding: &Finding, site: &Site, attributes: &[Name], s
         return Err("not all that is contested can be moved to resources of its own".to_owned());
     } else if attributes.iter().any(|name| body.has_attribute(name)) {
         return Err("the owner gives its entries as a list and not as blocks".to_owned());
-    } else if sites.has_unseen_sibling(site) {
+    } else if sites.has_unseen_sibling(&site.instance.0) {
         return Err("another workspace shares its root module, and what that must import is not known".to_owned());
     } else if let Some(name) = attributes.iter().find(|name| site.mentions(&format!("{}.{name}", site.address.local())) > 0) {
         return Err(format!("something refers to its {name}, which would then hold the other entries too"));
