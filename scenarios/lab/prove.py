@@ -26,6 +26,8 @@ PATCHED = [
     "postgres-normalized-values",
     "external-tag-bot",
     "postgres-role-vs-grant-role",
+    "postgres-two-grants",
+    "sg-through-modules",
     "acm-wildcard-overwrite",
     "acm-wildcard-create-fails",
 ]
@@ -67,7 +69,7 @@ class Proof:
 
     def patch(self) -> list[list[str]]:
         """Returns the arguments of each Terraform command that `fix` printed."""
-        done = self.fix()
+        done = self.fix("--verify", "--tool", self.lab.tool)
         if not done.stdout:
             raise LabError(f"there is no patch\n{done.stderr}")
         file = self.lab.scratch / "fix.patch"
@@ -116,8 +118,9 @@ class Proof:
         except (KeyError, ValueError) as error:
             raise LabError(f"tfflap printed no valid report\n{done.stderr}") from error
 
-    def fix(self) -> Result:
-        return self.lab.run(self.tfflap, "fix", self.history, "--config", ".")
+    def fix(self, *flags: str | Path) -> Result:
+        arguments = ["--config", ".", "--unsafe", *flags]
+        return self.lab.run(self.tfflap, "fix", self.history, *arguments)
 
     def latest(self, pattern: str) -> str:
         if files := sorted(self.history.glob(pattern)):

@@ -9,6 +9,7 @@ use serde_json::json;
 mod audit;
 mod neighbours;
 mod read_only;
+mod recipe;
 mod schemas;
 mod verify;
 
