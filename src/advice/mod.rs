@@ -32,7 +32,9 @@ pub fn remedies(evidence: &Evidence, problem: &Problem) -> Vec<Remedy> {
         Observed::States(_) => manual(Manual::KeepPlans),
         Observed::Waiting(seen) => match (problem.ruling.verdict, &seen.series.target) {
             (Verdict::Drift, Target::Creation) => manual(Manual::CreateAgain),
-            (Verdict::Drift, _) => [manual(Manual::UndoOrAdopt), ignoring::changes_of(evidence, &problem.roots)].concat(),
+            (Verdict::Drift, _) => {
+                [manual(Manual::UndoOrAdopt), ignoring::changes_of(evidence, &problem.roots)].concat()
+            }
             _ if seen.series.last().failures > 0 => manual(Manual::ReadTheError),
             _ => manual(Manual::ApplyOrWithdraw),
         },

@@ -20,17 +20,21 @@ const MOST_CHOICES: usize = 4;
 pub fn remedies(evidence: &Evidence, problem: &Problem) -> Vec<Remedy> {
     let roots: Vec<InstanceId> = problem.roots.iter().map(|root| root.id).collect();
     let advised = problem.clashes().find_map(|clash| Some((clash.advice.as_ref()?, clash)));
-    let mut remedies = advised.map(|(advice, clash)| documented(evidence, problem, advice.id, clash)).unwrap_or_default();
+    let mut remedies =
+        advised.map(|(advice, clash)| documented(evidence, problem, advice.id, clash)).unwrap_or_default();
     remedies.extend(flags(evidence, problem));
     let are_equals = roots.iter().all(|id| evidence.address(*id).kind == evidence.address(roots[0]).kind);
-    let is_one_block = roots.iter().all(|id| evidence.address(*id).block() == evidence.address(roots[0]).block() && id.workspace == roots[0].workspace);
+    let is_one_block = roots.iter().all(|id| {
+        evidence.address(*id).block() == evidence.address(roots[0]).block() && id.workspace == roots[0].workspace
+    });
     match &problem.roots.iter().filter(|root| !root.is_victim).collect::<Vec<_>>()[..] {
         _ if is_one_block => {}
         _ if are_equals => remedies.extend(between_equals(evidence, &roots)),
         [owner] => remedies.extend(for_owner(evidence, problem, owner.id)),
         _ => {}
     }
-    let is_in_each_module = is_one_block && evidence.address(roots[0]).modules != evidence.address(roots[roots.len() - 1]).modules;
+    let is_in_each_module =
+        is_one_block && evidence.address(roots[0]).modules != evidence.address(roots[roots.len() - 1]).modules;
     remedies.extend(is_in_each_module.then(|| Remedy::manual(Manual::MoveOutOfModule(roots[0]))));
     let by_hand = advised.map(|(advice, clash)| Manual::Documented { owner: clash.owner, fix: advice.fix.to_owned() });
     remedies.push(Remedy::manual(by_hand.unwrap_or(Manual::DeclareInOnePlace)));
@@ -39,17 +43,24 @@ pub fn remedies(evidence: &Evidence, problem: &Problem) -> Vec<Remedy> {
 
 fn documented(evidence: &Evidence, problem: &Problem, entry: &str, clash: &Clash) -> Vec<Remedy> {
     let (catalog, is_its) = (evidence.catalog, |entries: &[String]| entries.iter().any(|id| id == entry));
-    let patches = catalog.patches.iter().enumerate().filter(|(_, patch)| is_its(&patch.entries)).filter_map(|(patch, how)| {
-        let owners: Vec<_> = problem.roots.iter().filter(|root| !root.is_victim).collect();
-        Some(Remedy::safe(match &how.edit {
-            PatchEdit::Move(_) if owners.len() == 1 => {
-                Cure::MoveOut { owner: clash.owner, attributes: owners[0].attributes.iter().cloned().collect(), patch }
-            }
-            PatchEdit::Set { .. } => Cure::Share { patch, entry: catalog.singletons.iter().position(|each| each.id == entry)? },
-            PatchEdit::Filter {} => Cure::DropKeys { entry: catalog.repeated.iter().position(|each| each.id == entry)? },
-            PatchEdit::Move(_) | PatchEdit::IgnoreUnset {} => return None,
-        }))
-    });
+    let patches =
+        catalog.patches.iter().enumerate().filter(|(_, patch)| is_its(&patch.entries)).filter_map(|(patch, how)| {
+            let owners: Vec<_> = problem.roots.iter().filter(|root| !root.is_victim).collect();
+            Some(Remedy::safe(match &how.edit {
+                PatchEdit::Move(_) if owners.len() == 1 => Cure::MoveOut {
+                    owner: clash.owner,
+                    attributes: owners[0].attributes.iter().cloned().collect(),
+                    patch,
+                },
+                PatchEdit::Set { .. } => {
+                    Cure::Share { patch, entry: catalog.singletons.iter().position(|each| each.id == entry)? }
+                }
+                PatchEdit::Filter {} => {
+                    Cure::DropKeys { entry: catalog.repeated.iter().position(|each| each.id == entry)? }
+                }
+                PatchEdit::Move(_) | PatchEdit::IgnoreUnset {} => return None,
+            }))
+        });
     let switches = catalog.cures.iter().enumerate().filter(|(_, cure)| is_its(&cure.entries)).map(|(at, cure)| {
         let instances = problem.roots.iter().map(|root| root.id).collect();
         Remedy::safe_if(cure.gives_up.is_none(), Cure::Switch { cure: at, instances, paths: Vec::new() })
@@ -61,9 +72,12 @@ fn documented(evidence: &Evidence, problem: &Problem, entry: &str, clash: &Clash
 fn flags(evidence: &Evidence, problem: &Problem) -> Option<Remedy> {
     let instances: Vec<_> = problem.roots.iter().filter(|root| !root.is_victim).map(|root| root.id).collect();
     let fits = |cure: &Switch, id: InstanceId| {
-        evidence.current(id).is_some_and(|(_, wanted)| cure.fits(&evidence.address(id).kind, &evidence.for_catalog(wanted)))
+        evidence
+            .current(id)
+            .is_some_and(|(_, wanted)| cure.fits(&evidence.address(id).kind, &evidence.for_catalog(wanted)))
     };
-    let cure = evidence.catalog.cures.iter().position(|cure| cure.in_fights && instances.iter().all(|id| fits(cure, *id)))?;
+    let cure =
+        evidence.catalog.cures.iter().position(|cure| cure.in_fights && instances.iter().all(|id| fits(cure, *id)))?;
     (!instances.is_empty()).then(|| Remedy::giving_up(Cure::Switch { cure, instances, paths: Vec::new() }))
 }
 
@@ -72,14 +86,23 @@ fn for_owner(evidence: &Evidence, problem: &Problem, owner: InstanceId) -> Vec<R
     let members: Vec<_> = problem.roots.iter().map(|root| root.id).filter(|id| *id != owner).collect();
     let removals = problem.clashes().flat_map(|clash| &clash.removals);
     let mut seen = BTreeSet::new();
-    let removed = removals.filter(|removal| seen.insert((&removal.last().edit.path, crate::compare::fingerprint(&removal.value))));
-    let mut edits: Vec<Edit> = removed.map(|removal| {
-        let edit = &removal.last().edit;
-        Edit { removed: vec![removal.value.clone()], added: if edit.of_elements { Vec::new() } else { edit.added.clone() }, ..edit.clone() }
-    }).collect();
-    let has_struck_each = members.iter().all(|id| problem.clashes().any(|clash| clash.member == *id && !clash.removals.is_empty()));
+    let removed = removals
+        .filter(|removal| seen.insert((&removal.last().edit.path, crate::compare::fingerprint(&removal.value))));
+    let mut edits: Vec<Edit> = removed
+        .map(|removal| {
+            let edit = &removal.last().edit;
+            Edit {
+                removed: vec![removal.value.clone()],
+                added: if edit.of_elements { Vec::new() } else { edit.added.clone() },
+                ..edit.clone()
+            }
+        })
+        .collect();
+    let has_struck_each =
+        members.iter().all(|id| problem.clashes().any(|clash| clash.member == *id && !clash.removals.is_empty()));
     let additions = edits.iter().map(|edit| {
-        let addition = Addition { path: edit.path.clone(), values: edit.removed.clone(), are_elements: edit.of_elements };
+        let addition =
+            Addition { path: edit.path.clone(), values: edit.removed.clone(), are_elements: edit.of_elements };
         (has_struck_each && edit.added.is_empty()).then_some(addition)
     });
     let additions = additions.collect::<Option<Vec<_>>>().filter(|additions| !additions.is_empty());
@@ -96,7 +119,8 @@ fn for_owner(evidence: &Evidence, problem: &Problem, owner: InstanceId) -> Vec<R
         edits = whole.collect::<Option<_>>().unwrap_or_default();
     }
     let restored = if problem.ruling.verdict == Verdict::Clobbered { members.clone() } else { Vec::new() };
-    let move_in = additions.map(|additions| Remedy::giving_up(Cure::Absorb { keeper: owner, others: members, additions }));
+    let move_in =
+        additions.map(|additions| Remedy::giving_up(Cure::Absorb { keeper: owner, others: members, additions }));
     let ignore = ignoring::these(evidence, edits.into_iter().map(|edit| (owner, edit)).collect(), restored);
     // The provider's setting would blind the member too.
     move_in.into_iter().chain(ignore.into_iter().filter(|remedy| matches!(remedy.cure, Cure::Ignore { .. }))).collect()
@@ -108,7 +132,8 @@ fn between_equals(evidence: &Evidence, roots: &[InstanceId]) -> Vec<Remedy> {
     for keeper in roots.iter().copied().take(MOST_CHOICES) {
         let others: Vec<_> = roots.iter().copied().filter(|id| *id != keeper).collect();
         let mut additions = Vec::new();
-        let conflicts: Vec<Name> = others.iter().flat_map(|other| merge(evidence, keeper, *other, &mut additions)).collect();
+        let conflicts: Vec<Name> =
+            others.iter().flat_map(|other| merge(evidence, keeper, *other, &mut additions)).collect();
         let is_fought_over = |name: &Name| {
             let mut series = roots.iter().flat_map(|id| &evidence.changes(*id).series);
             series.any(|series| series.path().first() == Some(name))
@@ -119,8 +144,13 @@ fn between_equals(evidence: &Evidence, roots: &[InstanceId]) -> Vec<Remedy> {
         }
         if let Some(argument) = shared_name(evidence, keeper, &others) {
             // The block that is called as the object is has the better claim to it.
-            let is_namesake = evidence.current(keeper).is_some_and(|(_, wanted)| wanted.get(&argument).text() == Some(evidence.address(keeper).name()));
-            renames.insert(if is_namesake { 0 } else { renames.len() }, Cure::Rename { keeper, others: others.clone(), argument });
+            let is_namesake = evidence
+                .current(keeper)
+                .is_some_and(|(_, wanted)| wanted.get(&argument).text() == Some(evidence.address(keeper).name()));
+            renames.insert(
+                if is_namesake { 0 } else { renames.len() },
+                Cure::Rename { keeper, others: others.clone(), argument },
+            );
         }
         // One that differs in what nobody fights over also manages something else.
         if additions.is_empty() && conflicts.iter().all(is_fought_over) {
@@ -132,17 +162,27 @@ fn between_equals(evidence: &Evidence, roots: &[InstanceId]) -> Vec<Remedy> {
 
 /// Adds what `other` declares and `keeper` does not. Returns the attributes in which they contradict each other.
 fn merge(evidence: &Evidence, keeper: InstanceId, other: InstanceId, additions: &mut Vec<Addition>) -> Vec<Name> {
-    let (Some((_, ours)), Some((run, theirs))) = (evidence.current(keeper), evidence.current(other)) else { return vec!["".into()] };
+    let (Some((_, ours)), Some((run, theirs))) = (evidence.current(keeper), evidence.current(other)) else {
+        return vec!["".into()];
+    };
     let attributes = evidence.attributes(other, run);
     let is_declared = |(name, value): &&(Name, Value)| {
         let path = std::slice::from_ref(name);
         let may_be_dynamic = !attributes.has_source() && matches!(value, Value::List(_));
         let is_set = attributes.block.is_none() || attributes.is_configured(path) || may_be_dynamic;
         let is_unknown_to_both = value.has_unknown() && ours.get(name).has_unknown();
-        let is_a_label = attributes.role(path) == Role::Label && evidence.changes(other).series.iter().all(|series| series.path() != path);
-        is_set && !is_unknown_to_both && !is_a_label && !matches!(attributes.role(path), Role::Identity | Role::Bookkeeping)
+        let is_a_label = attributes.role(path) == Role::Label
+            && evidence.changes(other).series.iter().all(|series| series.path() != path);
+        is_set
+            && !is_unknown_to_both
+            && !is_a_label
+            && !matches!(attributes.role(path), Role::Identity | Role::Bookkeeping)
     };
-    let conflicts = theirs.entries().iter().filter(is_declared).filter(|(name, value)| !unite(vec![name.clone()], ours.get(name), value, additions));
+    let conflicts = theirs
+        .entries()
+        .iter()
+        .filter(is_declared)
+        .filter(|(name, value)| !unite(vec![name.clone()], ours.get(name), value, additions));
     conflicts.map(|(name, _)| name.clone()).collect()
 }
 
@@ -155,21 +195,31 @@ fn unite(path: Path, ours: &Value, theirs: &Value, additions: &mut Vec<Addition>
             additions.extend((!values.is_empty()).then_some(Addition { path, values, are_elements: true }));
             true
         }
-        (Value::Map(_), Value::Map(entries)) => {
-            entries.iter().all(|(name, value)| unite([&path[..], std::slice::from_ref(name)].concat(), ours.get(name), value, additions))
-        }
+        (Value::Map(_), Value::Map(entries)) => entries.iter().all(|(name, value)| {
+            unite([&path[..], std::slice::from_ref(name)].concat(), ours.get(name), value, additions)
+        }),
         _ if ours.is_empty() => {
             additions.push(Addition { path, values: vec![theirs.clone()], are_elements: false });
             true
         }
-        _ => ours.embedded_json().zip(theirs.embedded_json()).is_some_and(|(ours, theirs)| unite(path, &ours, &theirs, additions)),
+        _ => ours
+            .embedded_json()
+            .zip(theirs.embedded_json())
+            .is_some_and(|(ours, theirs)| unite(path, &ours, &theirs, additions)),
     }
 }
 
 /// The argument by which all of them name the object, and which refers to no other.
 fn shared_name(evidence: &Evidence, keeper: InstanceId, others: &[InstanceId]) -> Option<Name> {
     let (run, ours) = evidence.current(keeper)?;
-    let is_shared = |name: &Name| others.iter().all(|id| evidence.current(*id).is_some_and(|(_, theirs)| theirs.get(name) == ours.get(name)));
-    let own = ours.entries().iter().filter(|(name, value)| value.text().is_some() && evidence.attributes(keeper, run).is_own_name(name));
-    own.map(|(name, _)| name).find(|name| is_shared(name) && evidence.trace(keeper, run, name).origins.is_empty()).cloned()
+    let is_shared = |name: &Name| {
+        others.iter().all(|id| evidence.current(*id).is_some_and(|(_, theirs)| theirs.get(name) == ours.get(name)))
+    };
+    let own = ours
+        .entries()
+        .iter()
+        .filter(|(name, value)| value.text().is_some() && evidence.attributes(keeper, run).is_own_name(name));
+    own.map(|(name, _)| name)
+        .find(|name| is_shared(name) && evidence.trace(keeper, run, name).origins.is_empty())
+        .cloned()
 }

@@ -30,20 +30,45 @@ pub type InCatalog = usize;
 #[derive(Clone, Debug)]
 pub enum Cure {
     /// The owner's inline entries become resources of their own, and are imported.
-    MoveOut { owner: InstanceId, attributes: Vec<Name>, patch: InCatalog },
+    MoveOut {
+        owner: InstanceId,
+        attributes: Vec<Name>,
+        patch: InCatalog,
+    },
     /// The keeper also declares what the others did, and they are forgotten without being destroyed.
-    Absorb { keeper: InstanceId, others: Vec<InstanceId>, additions: Vec<Addition> },
+    Absorb {
+        keeper: InstanceId,
+        others: Vec<InstanceId>,
+        additions: Vec<Addition>,
+    },
     /// The others get objects of their own, under another value of this argument.
-    Rename { keeper: InstanceId, others: Vec<InstanceId>, argument: Name },
+    Rename {
+        keeper: InstanceId,
+        others: Vec<InstanceId>,
+        argument: Name,
+    },
     /// The duplicate keys leave a `for_each`.
-    DropKeys { entry: InCatalog },
+    DropKeys {
+        entry: InCatalog,
+    },
     /// A flag on every root that lets them share.
-    Share { patch: InCatalog, entry: InCatalog },
+    Share {
+        patch: InCatalog,
+        entry: InCatalog,
+    },
     /// The provider's own switch.
-    Switch { cure: InCatalog, instances: Vec<InstanceId>, paths: Vec<Path> },
+    Switch {
+        cure: InCatalog,
+        instances: Vec<InstanceId>,
+        paths: Vec<Path>,
+    },
     /// The source says what is live, where each value is written. With `in_place` it does so in the argument itself,
     /// which then no longer follows what it referred to.
-    WriteLive { instance: InstanceId, edits: Vec<Edit>, in_place: bool },
+    WriteLive {
+        instance: InstanceId,
+        edits: Vec<Edit>,
+        in_place: bool,
+    },
     /// The argument keeps the value that the latest plan wants, whatever the inputs say.
     Pin(Vec<(InstanceId, Edit)>),
     /// Each of these calls, in the configuration of its instance, is made once by a resource that keeps the result.
@@ -51,9 +76,16 @@ pub enum Cure {
     DropDependsOn(InstanceId),
     DropOutput(InstanceId),
     /// `ignore_changes`. `restored` have lost what they declare without noticing, and must be written again.
-    Ignore { changes: Vec<(InstanceId, Edit)>, restored: Vec<InstanceId> },
+    Ignore {
+        changes: Vec<(InstanceId, Edit)>,
+        restored: Vec<InstanceId>,
+    },
     /// The provider ignores these keys on every resource.
-    IgnoreInProvider { instance: InstanceId, setting: InCatalog, keys: Vec<Name> },
+    IgnoreInProvider {
+        instance: InstanceId,
+        setting: InCatalog,
+        keys: Vec<Name>,
+    },
     Manual(Manual),
 }
 
@@ -70,10 +102,15 @@ pub struct Addition {
 #[derive(Clone, Debug)]
 pub enum Manual {
     /// What the catalogue says, with this instance as the owner.
-    Documented { owner: InstanceId, fix: String },
+    Documented {
+        owner: InstanceId,
+        fix: String,
+    },
     DeclareInOnePlace,
     MoveOutOfModule(InstanceId),
-    StopWriter { opens_access: bool },
+    StopWriter {
+        opens_access: bool,
+    },
     StopDeleter,
     OnePipeline(Vec<String>),
     WriteAsReturned,

@@ -11,11 +11,15 @@ use crate::snapshot::looks::Generated;
 
 pub fn against_api(evidence: &Evidence, problem: &Problem) -> Vec<Remedy> {
     let root = &problem.roots[0];
-    let facts = problem.facts.iter().filter_map(|fact| if let Observed::Recurrence(seen) = &fact.observed { Some(seen) } else { None });
+    let facts = problem
+        .facts
+        .iter()
+        .filter_map(|fact| if let Observed::Recurrence(seen) = &fact.observed { Some(seen) } else { None });
     let seen: Vec<&Recurrence> = facts.collect();
     let mut remedies = switches(evidence, root);
     if seen.iter().all(|seen| has_a_lasting_form(seen)) {
-        let loses_nothing = seen.iter().all(|seen| matches!(seen.shape, Shape::Respelled(_) | Shape::Added | Shape::InSister(_)));
+        let loses_nothing =
+            seen.iter().all(|seen| matches!(seen.shape, Shape::Respelled(_) | Shape::Added | Shape::InSister(_)));
         let write = |in_place| Cure::WriteLive { instance: root.id, edits: root.edits.clone(), in_place };
         remedies.extend([Remedy::safe_if(loses_nothing, write(false)), Remedy::giving_up(write(true))]);
     }
@@ -45,7 +49,9 @@ fn has_a_lasting_form(seen: &Recurrence) -> bool {
     match seen.shape {
         Shape::Respelled(_) | Shape::InSister(_) => true,
         Shape::Dropped | Shape::Added => is_constant,
-        Shape::Rewritten | Shape::Stuck => is_constant && live.iter().all(|value| value.look() != Some(Generated::Hash)),
+        Shape::Rewritten | Shape::Stuck => {
+            is_constant && live.iter().all(|value| value.look() != Some(Generated::Hash))
+        }
         _ => false,
     }
 }
@@ -67,7 +73,9 @@ pub fn against_alternation(evidence: &Evidence, problem: &Problem, variables: &[
         let (run, wanted) = evidence.current(id)?;
         let value = Some(wanted.at(&edit.path)).filter(|value| !value.is_null() && !matches!(value, Value::Map(_)))?;
         let is_an_input = !evidence.trace(id, run, edit.attribute()?).variables.is_empty();
-        is_an_input.then(|| (id, Edit { removed: vec![value.clone()], added: vec![value], of_elements: false, ..edit.clone() }))
+        is_an_input.then(|| {
+            (id, Edit { removed: vec![value.clone()], added: vec![value], of_elements: false, ..edit.clone() })
+        })
     };
     let pins: Option<Vec<_>> = changes.map(pinned).collect();
     let pin = pins.filter(|pins| pins.len() >= problem.roots.len()).map(|pins| Remedy::giving_up(Cure::Pin(pins)));

@@ -19,8 +19,8 @@ use serde::Deserialize;
 
 use crate::snapshot::Value;
 pub use collection::{Collection, Unset};
-pub use cure::{ProviderIgnore, Switch};
 use cure::Lists;
+pub use cure::{ProviderIgnore, Switch};
 pub use entry::{Advice, Always, Repeated, Types};
 pub use join::{Meeting, Party, Pointer};
 pub use joiner::Joiner;
@@ -97,7 +97,9 @@ impl Catalog {
 
     /// Whether this nested block is known to be a list, and no set.
     pub fn is_list(&self, kind: &str, block: &str) -> bool {
-        self.lists.iter().any(|lists| lists.types.family(kind).is_some() && lists.blocks.iter().any(|name| name == block))
+        self.lists
+            .iter()
+            .any(|lists| lists.types.family(kind).is_some() && lists.blocks.iter().any(|name| name == block))
     }
 
     /// Every word that a condition compares a value with.

@@ -70,7 +70,12 @@ impl Verifying {
         runner::catch_interrupts()?;
         let settings = &context.project.settings;
         let limit = self.timeout.or(settings.timeout).unwrap_or(TIME_LIMIT);
-        Ok(Runner { tool: self.tool.clone(), default_tool: settings.tool.clone(), limit, arguments: self.arguments.clone() })
+        Ok(Runner {
+            tool: self.tool.clone(),
+            default_tool: settings.tool.clone(),
+            limit,
+            arguments: self.arguments.clone(),
+        })
     }
 }
 
@@ -114,7 +119,8 @@ impl Fix {
             output::complain(&[], &noted.and_then(Result::err).into_iter().collect::<Vec<_>>());
         }
         if let Some(file) = &self.describe {
-            std::fs::write(file, account::pull_request(&outcomes)).map_err(|error| format!("{}: cannot be written: {error}", file.display()))?;
+            std::fs::write(file, account::pull_request(&outcomes))
+                .map_err(|error| format!("{}: cannot be written: {error}", file.display()))?;
         }
         let mut page = Page::default();
         if outcomes.is_empty() {
@@ -126,14 +132,25 @@ impl Fix {
             page.paragraph(0, BOLD, &format!("Changed {}.", list(written)));
         }
         let alarms = report.findings.iter().filter(|finding| finding.needs_action());
-        let is_patched = |finding: &&Finding| outcomes.iter().any(|outcome| outcome.finding.id == finding.id && outcome.patch.is_some());
-        account::terminal(&mut page, &outcomes, report.workspaces.len() > 1, alarms.filter(|finding| !is_patched(finding)).count());
+        let is_patched = |finding: &&Finding| {
+            outcomes.iter().any(|outcome| outcome.finding.id == finding.id && outcome.patch.is_some())
+        };
+        account::terminal(
+            &mut page,
+            &outcomes,
+            report.workspaces.len() > 1,
+            alarms.filter(|finding| !is_patched(finding)).count(),
+        );
         output::print_aside(&page.0);
         Ok(Exit::Clean)
     }
 
     fn choose<'a>(&self, findings: &'a [Finding]) -> Result<Vec<&'a Finding>, String> {
-        let named = |id: &String| match findings.iter().filter(|finding| finding.status != Status::Resolved && finding.is_called(id)).collect::<Vec<_>>()[..] {
+        let named = |id: &String| match Finding::called(findings, id)
+            .into_iter()
+            .filter(|finding| finding.status != Status::Resolved)
+            .collect::<Vec<_>>()[..]
+        {
             [only] => Ok(only),
             ref others => Err(format!("{} active findings start with {id}. `tfflap analyze` lists them", others.len())),
         };
@@ -145,7 +162,9 @@ impl Fix {
         if let Some(kind) = self.remedy.iter().find(|kind| remedies().all(|advice| advice.kind != *kind)) {
             let kinds: std::collections::BTreeSet<_> = remedies().map(|advice| advice.kind).collect();
             return Err(format!("no finding has the remedy {kind}. They have: {}", Vec::from_iter(kinds).join(", ")));
-        } else if let Some(address) = self.keep.iter().find(|address| remedies().all(|advice| advice.keeps.as_ref() != Some(address))) {
+        } else if let Some(address) =
+            self.keep.iter().find(|address| remedies().all(|advice| advice.keeps.as_ref() != Some(address)))
+        {
             return Err(format!("no remedy keeps {address}. Give the address of a resource that can own it all"));
         }
         Ok(chosen)

@@ -33,26 +33,42 @@ pub struct Copy<'a> {
 
 impl<'a> Copy<'a> {
     /// Takes in the workspaces that the settings declare, as they may use the same files.
-    pub fn new(context: &Context, analysis: &'a Analysis, directory: &Path, runner: Runner, init: bool) -> Result<Self, String> {
-        let files = |source: &Source| source.files.keys().filter_map(|name| dunce::canonicalize(source.directory.join(name)).ok()).collect();
+    pub fn new(
+        context: &Context,
+        analysis: &'a Analysis,
+        directory: &Path,
+        runner: Runner,
+        init: bool,
+    ) -> Result<Self, String> {
+        let files = |source: &Source| {
+            source.files.keys().filter_map(|name| dunce::canonicalize(source.directory.join(name)).ok()).collect()
+        };
         let mut targets = Vec::new();
         for target in context.project.declared()? {
-            let source = context.project.source_of(&target).map(|directory| Source::load(&directory, None, &mut Vec::new()));
+            let source =
+                context.project.source_of(&target).map(|directory| Source::load(&directory, None, &mut Vec::new()));
             targets.extend(source.map(|source| (target, files(&source))));
         }
         for workspace in &analysis.workspaces {
             let name = &workspace.history.name;
-            if let Some(source) = workspace.source.as_ref().filter(|_| targets.iter().all(|(target, _)| target.name != *name)) {
+            if let Some(source) =
+                workspace.source.as_ref().filter(|_| targets.iter().all(|(target, _)| target.name != *name))
+            {
                 let mut target = context.project.one_target(Some(&source.directory), Some(name))?;
-                target.terraform_workspace = name.rsplit_once('@').map(|(_, selected)| selected.to_owned()).or(target.terraform_workspace);
+                target.terraform_workspace =
+                    name.rsplit_once('@').map(|(_, selected)| selected.to_owned()).or(target.terraform_workspace);
                 targets.push((target, files(source)));
             }
         }
-        let directory = dunce::canonicalize(directory).map_err(|error| format!("{}: cannot be opened: {error}", directory.display()))?;
+        let directory = dunce::canonicalize(directory)
+            .map_err(|error| format!("{}: cannot be opened: {error}", directory.display()))?;
         // A configuration may read any file of its repository.
         let start = directory.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&directory);
-        let needed = || targets.iter().flat_map(|(target, files): &(Target, BTreeSet<PathBuf>)| files.iter().chain([&target.path]));
-        let top = start.ancestors().find(|folder| needed().all(|path| path.starts_with(folder))).unwrap_or(start).to_owned();
+        let needed = || {
+            targets.iter().flat_map(|(target, files): &(Target, BTreeSet<PathBuf>)| files.iter().chain([&target.path]))
+        };
+        let top =
+            start.ancestors().find(|folder| needed().all(|path| path.starts_with(folder))).unwrap_or(start).to_owned();
         Ok(Self { runner, init, secrets: &analysis.secrets, targets, top, copy: None, initialised: None })
     }
 
@@ -67,12 +83,16 @@ impl<'a> Copy<'a> {
             // A broken link is of no use to a plan either.
             let Ok(entry) = entry else { continue };
             let to = copy.path().join(entry.path().strip_prefix(&self.top).map_err(io::Error::other)?);
-            let has_providers = ["providers", "plugins"].iter().any(|name| entry.path().ends_with(Path::new(".terraform").join(name)));
+            let has_providers =
+                ["providers", "plugins"].iter().any(|name| entry.path().ends_with(Path::new(".terraform").join(name)));
             if entry.file_type().is_file() {
                 std::fs::copy(entry.path(), to)?;
             } else if !entry.file_type().is_dir() {
                 continue;
-            } else if LEFT_OUT.iter().any(|name| entry.file_name() == *name) || entry.path() == copy.path() || (has_providers && self.init) {
+            } else if LEFT_OUT.iter().any(|name| entry.file_name() == *name)
+                || entry.path() == copy.path()
+                || (has_providers && self.init)
+            {
                 walk.skip_current_dir();
             } else if has_providers && link(entry.path(), &to).is_ok() {
                 walk.skip_current_dir();
@@ -104,8 +124,13 @@ impl Trial for Copy<'_> {
         let failed = |error: io::Error| format!("the source cannot be copied: {error}");
         let copy = self.copy.take().map_or_else(|| self.make(), Ok).map_err(failed)?;
         let base = self.copy.insert(copy).path().to_owned();
-        let inside = |path: &Path| path.strip_prefix(&self.top).map(|relative| base.join(relative)).map_err(|_| format!("{} is outside the copy", path.display()));
-        let (target, _) = self.targets.iter().find(|(target, _)| target.name == workspace).ok_or("it has no root module")?;
+        let inside = |path: &Path| {
+            path.strip_prefix(&self.top)
+                .map(|relative| base.join(relative))
+                .map_err(|_| format!("{} is outside the copy", path.display()))
+        };
+        let (target, _) =
+            self.targets.iter().find(|(target, _)| target.name == workspace).ok_or("it has no root module")?;
         let target = Target { path: inside(&target.path)?, ..target.clone() };
         for (file, text) in files {
             std::fs::write(inside(file)?, text).map_err(failed)?;

@@ -123,7 +123,8 @@ impl<'a> Attributes<'a> {
 
     /// Whether it is what the object itself is called, so that another value makes another object.
     pub fn is_own_name(self, name: &Name) -> bool {
-        matches!(&**name, "name" | "path" | "key" | "filename" | "path_prefix") && self.is_configured(std::slice::from_ref(name))
+        matches!(&**name, "name" | "path" | "key" | "filename" | "path_prefix")
+            && self.is_configured(std::slice::from_ref(name))
     }
 
     /// Whether it can say which object is meant, and so tell two objects of one name apart.

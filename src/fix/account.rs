@@ -13,14 +13,20 @@ fn proof(outcome: &Outcome, patch: &Patch) -> String {
     let harmless = "Terraform accepts it, nothing is destroyed or newly replaced, and no other instance changes";
     let limit = match outcome.finding.cause {
         Cause::ExternalWriter => " A plan cannot prove what the outside writer does next.",
-        Cause::Normalization | Cause::NotPersisted => " A plan cannot prove that the API keeps the value after the next write.",
+        Cause::Normalization | Cause::NotPersisted => {
+            " A plan cannot prove that the API keeps the value after the next write."
+        }
         _ => "",
     };
     match patch.proof {
         None => "Not verified. `tfflap fix --verify` tries it in a plan.".to_owned(),
         Some(Proof::Verified) => format!("Verified by a plan: the recurring change is gone, {harmless}.{limit}"),
-        Some(Proof::NothingToCompare) => format!("{harmless}. Today's plan lacks the change even without the patch, so the cure is not proven."),
-        Some(Proof::NeedsApply) => format!("{harmless}. The change goes only with the apply, so run `tfflap audit` after that."),
+        Some(Proof::NothingToCompare) => {
+            format!("{harmless}. Today's plan lacks the change even without the patch, so the cure is not proven.")
+        }
+        Some(Proof::NeedsApply) => {
+            format!("{harmless}. The change goes only with the apply, so run `tfflap audit` after that.")
+        }
     }
 }
 
@@ -32,10 +38,15 @@ fn steps(outcomes: &[Outcome]) -> Vec<Step> {
 pub fn terminal(page: &mut Page, outcomes: &[Outcome], with_workspace: bool, unpatched: usize) {
     for outcome @ Outcome { finding, patch, withheld } in outcomes {
         let (style, word) = if patch.is_some() { (GREEN, "patched") } else { (YELLOW, "no patch") };
-        let verified = patch.iter().filter(|patch| patch.proof == Some(Proof::Verified)).map(|_| " · verified".to_owned());
+        let verified =
+            patch.iter().filter(|patch| patch.proof == Some(Proof::Verified)).map(|_| " · verified".to_owned());
         let place = finding.roots.first().filter(|_| with_workspace).map(|root| format!(" · in {}", root.workspace));
         page.gap();
-        page.paragraph(0, style.bold(), &format!("{word} · {} · {}{}", finding.verdict, finding.id, verified.chain(place).collect::<String>()));
+        page.paragraph(
+            0,
+            style.bold(),
+            &format!("{word} · {} · {}{}", finding.verdict, finding.id, verified.chain(place).collect::<String>()),
+        );
         page.paragraph(0, PLAIN, &finding.title);
         for (advice, reason) in withheld {
             page.field("withheld", PLAIN, &advice.summary);
@@ -60,7 +71,11 @@ pub fn terminal(page: &mut Page, outcomes: &[Outcome], with_workspace: bool, unp
     }
     if unpatched > 0 && !steps.is_empty() {
         page.gap();
-        page.paragraph(0, YELLOW, &format!("The plan will not be empty: this leaves {} without a patch.", count(unpatched, "alarm")));
+        page.paragraph(
+            0,
+            YELLOW,
+            &format!("The plan will not be empty: this leaves {} without a patch.", count(unpatched, "alarm")),
+        );
     }
 }
 
@@ -75,14 +90,20 @@ pub fn pull_request(outcomes: &[Outcome]) -> String {
     for (outcome, patch) in patched {
         let (finding, advice) = (outcome.finding, patch.advice);
         let cost = if advice.safety == Safety::Unsafe { "Gives up" } else { "Careful" };
-        let fields = [("Why", Some(&finding.why)), ("Fix", Some(&advice.summary)), (cost, advice.warning.as_ref()), ("Proof", Some(&proof(outcome, patch)))]
-            .map(|(label, words)| words.map(|words| format!("\n**{label}** {}\n", text(words))));
+        let fields = [
+            ("Why", Some(&finding.why)),
+            ("Fix", Some(&advice.summary)),
+            (cost, advice.warning.as_ref()),
+            ("Proof", Some(&proof(outcome, patch))),
+        ]
+        .map(|(label, words)| words.map(|words| format!("\n**{label}** {}\n", text(words))));
         out += &format!("\n## {} · `{}`\n\n{}\n", finding.verdict, finding.id, text(&finding.title));
         out.extend(fields.into_iter().flatten());
     }
     out += "\n## With the patch in place\n";
     for step in steps(outcomes) {
-        let command = shlex::try_join(["terraform"].into_iter().chain(step.command.iter().map(String::as_str))).unwrap_or_default();
+        let command = shlex::try_join(["terraform"].into_iter().chain(step.command.iter().map(String::as_str)))
+            .unwrap_or_default();
         out += &format!("\nIn {}: {}\n{}", text(&step.workspace), text(&step.text), block("sh", [&*command]));
     }
     out

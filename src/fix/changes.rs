@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 
 use similar::TextDiff;
 
-use super::sites::Sites;
 use super::layout;
 use super::recipe::Edit;
+use super::sites::Sites;
 use crate::read::KnownSecrets;
 use crate::report::inert;
 use crate::source::SourceFile;
@@ -72,7 +72,12 @@ impl Changes {
 
     /// Of the new lines and their places. A whole file may hold secrets, and is not hashed.
     pub fn digest(&self) -> String {
-        let lines = self.0.iter().flat_map(|change| change.hcl.lines().map(|line| if line.starts_with("# ") { line.rsplit(", ").next().unwrap_or(line) } else { line }));
+        let lines = self.0.iter().flat_map(|change| {
+            change
+                .hcl
+                .lines()
+                .map(|line| if line.starts_with("# ") { line.rsplit(", ").next().unwrap_or(line) } else { line })
+        });
         blake3::hash(lines.collect::<Vec<_>>().join("\n").as_bytes()).to_hex()[..16].to_owned()
     }
 
@@ -158,10 +163,9 @@ fn diff(
     let [old_text, new_text] = [old, new].map(|file| format!("{byte_order_mark}{}", file.text));
     let diff = TextDiff::from_lines(&old_text, &new_text);
     let is_safe = |file: &SourceFile, lines: std::ops::Range<usize>| {
-        lines.filter_map(|number| file.line(number + 1)).all(|(start, line)| {
-            let has_secret =
-                file.literals(start..start + line.len(), secrets, false).iter().any(|(_, is_secret)| *is_secret);
-            !has_secret && !secrets.covers_part(line) && line.split('\t').all(|part| inert(part) == part)
+        lines.map(|number| number + 1).all(|number| {
+            let is_inert = |(_, line): (usize, &str)| line.split('\t').all(|part| inert(part) == part);
+            file.is_fit_to_show(number, secrets) && file.line(number).is_none_or(is_inert)
         })
     };
     let shows_no_secret = |context: &usize| {

@@ -26,7 +26,13 @@ pub struct Choice<'a> {
 
 impl<'a, 'b, 'f> Choices<'a, 'b, 'f> {
     pub fn new(findings: &[&'a Finding], sites: &'b Sites<'f>, request: &'b Request<'f>, will_verify: bool) -> Self {
-        let choice = |finding: &&'a Finding| Choice { finding, untried: finding.remedies.iter(), chosen: None, proof: None, withheld: Vec::new() };
+        let choice = |finding: &&'a Finding| Choice {
+            finding,
+            untried: finding.remedies.iter(),
+            chosen: None,
+            proof: None,
+            withheld: Vec::new(),
+        };
         let mut choices = Self { sites, request, will_verify, all: findings.iter().map(choice).collect() };
         (0..findings.len()).for_each(|at| choices.advance(at));
         choices.settle();
@@ -49,7 +55,8 @@ impl<'a, 'b, 'f> Choices<'a, 'b, 'f> {
     /// Withholding one remedy can leave another's block shared with an instance that is no longer patched.
     fn settle(&mut self) {
         loop {
-            let recipes: Vec<_> = self.all.iter().map(|choice| choice.chosen.as_ref().map(|(_, recipe)| recipe)).collect();
+            let recipes: Vec<_> =
+                self.all.iter().map(|choice| choice.chosen.as_ref().map(|(_, recipe)| recipe)).collect();
             match first_objection(self.sites, &recipes).or_else(|| first_casualty(self.sites, &recipes)) {
                 Some((at, reason)) => self.withhold(at, reason),
                 None => return,
@@ -69,7 +76,12 @@ impl<'a, 'b, 'f> Choices<'a, 'b, 'f> {
         while let Some(advice) = self.all[at].untried.find(is_asked_for) {
             match self.check(finding, advice) {
                 Ok(recipe) => return self.all[at].chosen = Some((advice, recipe)),
-                Err(reason) => self.all[at].withheld.push((advice, reason)),
+                Err(reason) => {
+                    if reason == super::ALREADY_THERE {
+                        self.all[at].untried = [].iter();
+                    }
+                    self.all[at].withheld.push((advice, reason));
+                }
             }
         }
     }
@@ -79,8 +91,12 @@ impl<'a, 'b, 'f> Choices<'a, 'b, 'f> {
         let changes = self.changes_of([&recipe])?;
         let is_allowed = advice.safety == Safety::Safe || self.request.allows_unsafe;
         match &recipe.doubt {
-            _ if changes.is_empty() => Err("the source already has the edit".to_owned()),
-            _ if recipe.steps.iter().any(|step| step.changes_state() && self.sites.has_unseen_sibling(&step.workspace)) => {
+            _ if changes.is_empty() => Err(super::ALREADY_THERE.to_owned()),
+            _ if recipe
+                .steps
+                .iter()
+                .any(|step| step.changes_state() && self.sites.has_unseen_sibling(&step.workspace)) =>
+            {
                 Err("another workspace shares its root module, and would need the same change to its state".to_owned())
             }
             Some(doubt) if !self.will_verify => {
@@ -109,7 +125,8 @@ impl<'a, 'b, 'f> Choices<'a, 'b, 'f> {
         let digest = |at: usize| self.changes([at]).map(|changes| changes.digest()).unwrap_or_default();
         let digests: Vec<_> = (0..self.all.len()).map(digest).collect();
         let outcome = |(Choice { finding, chosen, proof, withheld, .. }, digest)| {
-            let patch = chosen.map(|(advice, recipe): (_, Recipe)| Patch { advice, steps: recipe.steps, digest, proof });
+            let patch =
+                chosen.map(|(advice, recipe): (_, Recipe)| Patch { advice, steps: recipe.steps, digest, proof });
             Outcome { finding, patch, withheld }
         };
         self.all.into_iter().zip(digests).map(outcome).collect()

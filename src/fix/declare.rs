@@ -24,9 +24,9 @@ impl New {
             && written.arguments.iter().all(|argument| argument.block().is_some())
             && values.iter().all(|value| matches!(value, Value::Map(_)));
         Some(match &values[..] {
-            _ if edit.of_elements && are_blocks => {
-                New::Blocks(values.iter().map(|value| layout::nested_block(name, value)).collect::<Option<Vec<_>>>()?.concat())
-            }
+            _ if edit.of_elements && are_blocks => New::Blocks(
+                values.iter().map(|value| layout::nested_block(name, value)).collect::<Option<Vec<_>>>()?.concat(),
+            ),
             _ if edit.of_elements => New::Elements(values.iter().map(layout::literal).collect::<Option<_>>()?),
             [first, rest @ ..] if rest.iter().all(|other| other == first) => New::Value(layout::literal(first)?),
             _ => return None,
@@ -47,7 +47,8 @@ pub fn written_out<'a>(site: &Site, node: &Node<'a>) -> Option<Node<'a>> {
     let is_collection = |node: &Node| node.expression().is_some_and(|each| each.is_array() || each.is_object());
     let own = node.origins().into_iter().filter(|origin| site.holds(origin) && is_collection(origin));
     // Each branch of a conditional would need it, while of a merge any part will do.
-    own.filter(|origin| !node.file.text[node.span().start.min(origin.span().start)..origin.span().start].contains('?')).next_back()
+    own.filter(|origin| !node.file.text[node.span().start.min(origin.span().start)..origin.span().start].contains('?'))
+        .next_back()
 }
 
 pub fn add(site: &Site, edit: &Edit, written: &Written, new: &New) -> Result<Vec<Splice>, String> {
@@ -87,7 +88,13 @@ pub fn add(site: &Site, edit: &Edit, written: &Written, new: &New) -> Result<Vec
     let nodes = if has_expression { &written.arguments } else { &written.holders };
     // A dynamic block's content stands for all that it makes.
     let is_apart = |node: &Node| site.holds(node) && node.block().is_none_or(|block| !block.has_ident("content"));
-    let each = nodes.iter().map(|node| Some(node).filter(|node| is_apart(node)).and_then(if has_expression { &at_argument as &dyn Fn(&Node) -> _ } else { &at_holder }));
+    let each = nodes.iter().map(|node| {
+        Some(node).filter(|node| is_apart(node)).and_then(if has_expression {
+            &at_argument as &dyn Fn(&Node) -> _
+        } else {
+            &at_holder
+        })
+    });
     each.collect::<Option<Vec<_>>>().map(|all| all.concat()).ok_or_else(unfit)
 }
 
@@ -100,7 +107,9 @@ pub fn remove(site: &Site, edit: &Edit, written: &Written) -> Result<Vec<Splice>
         match holder.block().filter(|block| site.holds(holder) && !block.has_ident("content")) {
             Some(block) => {
                 let ranges = syntax::ranges_named(block, name).into_iter();
-                splices.extend(ranges.map(|range| syntax::remove(&holder.file.text, range)).collect::<Result<Vec<_>, _>>()?);
+                splices.extend(
+                    ranges.map(|range| syntax::remove(&holder.file.text, range)).collect::<Result<Vec<_>, _>>()?,
+                );
             }
             None => {
                 let mut objects = holder.origins().into_iter().filter(|origin| site.holds(origin));

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::site::{Site, span};
 use super::layout;
 use super::recipe::{Edit, Expected, Recipe};
+use super::site::{Site, span};
 use super::steps::Step;
 use crate::catalog::Repeated;
 use crate::snapshot::{Address, Key};
@@ -66,7 +66,7 @@ pub fn edit(site: &Site, keys: BTreeSet<&str>) -> Result<Edit, String> {
     let (all, end) = (tests.join(" && "), span(&repetition.value_expr).end);
     let (range, text) = match repetition.cond.as_ref().map(|condition| &condition.expr) {
         Some(old) if tests.iter().any(|test| site.text(old).contains(test)) => {
-            return Err("the source already has the edit".to_owned());
+            return Err(super::ALREADY_THERE.to_owned());
         }
         Some(old) => (span(old), format!("({}) && {all}", site.text(old))),
         None => (end..end, format!(" if {all}")),

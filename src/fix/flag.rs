@@ -1,10 +1,10 @@
 //! Sets one argument on every root.
 
-use super::syntax::constant;
-use super::site::{Site, span};
 use super::layout;
 use super::recipe::Recipe;
+use super::site::{Site, span};
 use super::steps::Step;
+use super::syntax::constant;
 use crate::report::wording;
 use crate::snapshot::Value;
 
@@ -34,7 +34,7 @@ pub fn recipe(
         recipe.edits.push(site.edit(range, text));
     }
     if recipe.edits.is_empty() {
-        return Err("the source already has the edit".to_owned());
+        return Err(super::ALREADY_THERE.to_owned());
     }
     recipe.expected.needs_apply = true;
     recipe.steps.extend(roots.iter().map(|site| Step::new(site, "Apply the patch.", ["apply"])));

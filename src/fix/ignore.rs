@@ -13,13 +13,23 @@ use crate::report::wording::list;
 use crate::snapshot::schema::Collection;
 use crate::snapshot::{Value, path_text};
 
-pub fn recipe(sites: &Sites, changes: &[(InstanceId, compare::Edit)], restored: &[InstanceId], is_safe: bool) -> Result<Recipe, String> {
+pub fn recipe(
+    sites: &Sites,
+    changes: &[(InstanceId, compare::Edit)],
+    restored: &[InstanceId],
+    is_safe: bool,
+) -> Result<Recipe, String> {
     let mut recipe = Recipe::default();
     for (id, change) in changes {
         let (site, name) = (sites.editable(*id)?, path_text(&change.path));
-        let is_declared = |site: &Site| !site.wanted.at(&change.path).is_blank() && sites.fleet.attributes(site.id, site.run).is_configured(&change.path);
+        let is_declared = |site: &Site| {
+            !site.wanted.at(&change.path).is_blank()
+                && sites.fleet.attributes(site.id, site.run).is_configured(&change.path)
+        };
         if change.of_elements && is_declared(&site) {
-            return Err(format!("ignore_changes cannot name one element of {name}, and would leave all the others unenforced"));
+            return Err(format!(
+                "ignore_changes cannot name one element of {name}, and would leave all the others unenforced"
+            ));
         } else if let Some(other) = sites.others_of(&site).flatten().find(|other| is_safe && is_declared(other)) {
             return Err(format!("its block also declares {}, which sets {name}", other.address));
         }
@@ -28,7 +38,11 @@ pub fn recipe(sites: &Sites, changes: &[(InstanceId, compare::Edit)], restored: 
         recipe.steps.push(Step::new(&site, "Apply. The plan should no longer have this change.", ["apply"]));
         let others = sites.others_of(&site).flatten().filter(is_declared).map(|other| other.address.to_string());
         let warning = |others| format!("It also stops enforcing {name} of {others}, which the same block declares.");
-        recipe.steps.extend(Some(list(others)).filter(|others| !others.is_empty()).map(|others| Step::new(&site, warning(others), ["apply"])));
+        recipe.steps.extend(
+            Some(list(others))
+                .filter(|others| !others.is_empty())
+                .map(|others| Step::new(&site, warning(others), ["apply"])),
+        );
     }
     for id in restored {
         let (workspace, address) = (&sites.fleet.history(id.workspace).name, sites.fleet.address(*id));
@@ -39,7 +53,12 @@ pub fn recipe(sites: &Sites, changes: &[(InstanceId, compare::Edit)], restored: 
 }
 
 /// Such as `spec[0].replicas` or `tags["Owner"]`; several where the change is in several blocks.
-fn targets(sites: &Sites, site: &Site, change: &compare::Edit, doubt: &mut Option<String>) -> Result<Vec<String>, String> {
+fn targets(
+    sites: &Sites,
+    site: &Site,
+    change: &compare::Edit,
+    doubt: &mut Option<String>,
+) -> Result<Vec<String>, String> {
     let (attributes, path) = (sites.fleet.attributes(site.id, site.run), &change.path);
     if path.iter().any(|name| name.starts_with(Value::SEALED_KEY)) {
         return Err("what changes has a sensitive key".to_owned());
@@ -49,26 +68,44 @@ fn targets(sites: &Sites, site: &Site, change: &compare::Edit, doubt: &mut Optio
         let (outer, mut next) = (&path[..depth], Vec::new());
         for (text, value) in found {
             let Value::List(elements) = value else {
-                let has_free_keys = depth + 1 == path.len() && value.entries().iter().all(|(_, each)| each.entries().is_empty() && !each.is_null());
+                let has_free_keys = depth + 1 == path.len()
+                    && value.entries().iter().all(|(_, each)| each.entries().is_empty() && !each.is_null());
                 let is_field = attributes.is_object(outer).unwrap_or(!has_free_keys) && layout::key(name) == **name;
-                next.push((if is_field { format!("{text}.{name}") } else { format!("{text}[{}]", layout::quoted(name)) }, value.get(name)));
+                next.push((
+                    if is_field { format!("{text}.{name}") } else { format!("{text}[{}]", layout::quoted(name)) },
+                    value.get(name),
+                ));
                 continue;
             };
             match attributes.collection(outer) {
-                Some(Collection::Set) => return Err(format!("{} is a set, in which ignore_changes cannot name one element", path_text(outer))),
+                Some(Collection::Set) => {
+                    return Err(format!(
+                        "{} is a set, in which ignore_changes cannot name one element",
+                        path_text(outer)
+                    ));
+                }
                 None if !sites.fleet.catalog.is_list(&site.address.kind, &path[depth - 1]) => {
-                    *doubt = Some(format!("only a plan or the provider's schema shows whether {} takes an index", path_text(outer)));
+                    *doubt = Some(format!(
+                        "only a plan or the provider's schema shows whether {} takes an index",
+                        path_text(outer)
+                    ));
                 }
                 _ => {}
             }
-            let is_changed = |element: &Value| elements.len() == 1 || change.within.iter().any(|(at, own)| *at == depth && own == element);
+            let is_changed = |element: &Value| {
+                elements.len() == 1 || change.within.iter().any(|(at, own)| *at == depth && own == element)
+            };
             let changed = elements.iter().enumerate().filter(|(_, element)| is_changed(element));
             next.extend(changed.map(|(at, element)| (format!("{text}[{at}].{name}"), element.get(name))));
         }
         found = next;
     }
     let texts: Vec<_> = found.into_iter().map(|(text, _)| text).collect();
-    if texts.is_empty() { Err(format!("the block that holds {} is no longer in the plan", path_text(path))) } else { Ok(texts) }
+    if texts.is_empty() {
+        Err(format!("the block that holds {} is no longer in the plan", path_text(path)))
+    } else {
+        Ok(texts)
+    }
 }
 
 /// `None` if all of the paths are there already.

@@ -44,7 +44,10 @@ pub fn literal(value: &Value) -> Option<String> {
         Value::Map(entries) if entries.is_empty() => Some("{}".to_owned()),
         Value::Map(entries) => {
             let entry = |(name, value): &(Name, Value)| Some(format!("{} = {}", key(name), literal(value)?));
-            Some(format!("{{ {} }}", joined(entries.iter().filter(|(_, value)| !value.is_null()).map(entry).collect())?))
+            Some(format!(
+                "{{ {} }}",
+                joined(entries.iter().filter(|(_, value)| !value.is_null()).map(entry).collect())?
+            ))
         }
         _ => value.scalar_text().map(str::to_owned),
     }
@@ -53,10 +56,15 @@ pub fn literal(value: &Value) -> Option<String> {
 /// The lines of a block that declares what is not blank in this object. Its lists of objects become blocks too.
 pub fn nested_block(name: &str, object: &Value) -> Option<Vec<String>> {
     let is_blocks = |value: &Value| matches!(value, Value::List(elements) if elements.iter().all(|each| matches!(each, Value::Map(_))));
-    let (blocks, arguments): (Vec<_>, Vec<_>) = object.entries().iter().filter(|(_, value)| !value.is_blank()).partition(|(_, value)| is_blocks(value));
-    let mut lines = arguments.iter().map(|(name, value)| Some(format!("{name} = {}", literal(value)?))).collect::<Option<Vec<_>>>()?;
+    let (blocks, arguments): (Vec<_>, Vec<_>) =
+        object.entries().iter().filter(|(_, value)| !value.is_blank()).partition(|(_, value)| is_blocks(value));
+    let mut lines = arguments
+        .iter()
+        .map(|(name, value)| Some(format!("{name} = {}", literal(value)?)))
+        .collect::<Option<Vec<_>>>()?;
     for (name, value) in blocks {
-        lines.extend(value.elements().iter().map(|each| nested_block(name, each)).collect::<Option<Vec<_>>>()?.concat());
+        lines
+            .extend(value.elements().iter().map(|each| nested_block(name, each)).collect::<Option<Vec<_>>>()?.concat());
     }
     let inner = lines.into_iter().map(|line| format!("  {line}"));
     Some([format!("{name} {{")].into_iter().chain(inner).chain(["}".to_owned()]).collect())

@@ -37,6 +37,9 @@ pub use verify::{Proof, Trial};
 /// A report shows the patches of this many alarms. Finding one takes a walk through the source.
 const MOST_ILLUSTRATED: usize = 200;
 
+/// The reason after which no lesser remedy is tried.
+const ALREADY_THERE: &str = "the source already has the edit";
+
 /// What a patch is made for.
 pub struct Request<'a> {
     pub fleet: &'a Fleet<'a>,
@@ -71,19 +74,26 @@ pub struct Patch<'a> {
 }
 
 /// With a trial, each patch is planned, and one that fails makes way for the next remedy.
-pub fn plan<'a>(findings: &[&'a Finding], request: &Request, trial: Option<&mut dyn Trial>) -> Result<(Changes, Vec<Outcome<'a>>), String> {
+pub fn plan<'a>(
+    findings: &[&'a Finding],
+    request: &Request,
+    trial: Option<&mut dyn Trial>,
+) -> Result<(Changes, Vec<Outcome<'a>>), String> {
     let sites = Sites::new(request)?;
     let mut choices = Choices::new(findings, &sites, request, trial.is_some());
     if let Some(trial) = trial {
         verify::all(&mut choices, trial)?;
     }
-    let changes = choices.changes(0..findings.len()).map_err(|reason| format!("{reason}. Take one finding at a time with --finding"))?;
+    let changes = choices
+        .changes(0..findings.len())
+        .map_err(|reason| format!("{reason}. Take one finding at a time with --finding"))?;
     Ok((changes, choices.outcomes()))
 }
 
 /// Lets each alarm lead with the remedy that `fix` would write. Only a safe patch is shown as HCL, since people paste it.
 pub fn illustrate(findings: &mut [Finding], request: &Request) {
-    let alarms: Vec<&Finding> = findings.iter().filter(|finding| finding.needs_action()).take(MOST_ILLUSTRATED).collect();
+    let alarms: Vec<&Finding> =
+        findings.iter().filter(|finding| finding.needs_action()).take(MOST_ILLUSTRATED).collect();
     let Some(sites) = (!alarms.is_empty()).then(|| Sites::new(request).ok()).flatten() else { return };
     let choices = Choices::new(&alarms, &sites, request, false);
     // Without the commands that change the state, the HCL alone would do harm.

@@ -55,7 +55,13 @@ pub struct Expected {
 
 pub fn recipe(finding: &Finding, advice: &Advice, sites: &Sites) -> Result<Recipe, String> {
     let catalog = sites.fleet.catalog;
-    let roots = || finding.roots.iter().map(|root| sites.of(&(root.workspace.clone(), root.address.clone()))).collect::<Result<Vec<_>, _>>();
+    let roots = || {
+        finding
+            .roots
+            .iter()
+            .map(|root| sites.of(&(root.workspace.clone(), root.address.clone())))
+            .collect::<Result<Vec<_>, _>>()
+    };
     match &advice.cure {
         Cure::MoveOut { owner, attributes, patch } => match &catalog.patches[*patch].edit {
             PatchEdit::Move(how) => relocate::recipe(how, finding, &sites.editable(*owner)?, attributes, sites),
@@ -63,7 +69,9 @@ pub fn recipe(finding: &Finding, advice: &Advice, sites: &Sites) -> Result<Recip
         },
         Cure::Share { patch, entry } => match &catalog.patches[*patch].edit {
             PatchEdit::Set { argument, value, again, restore } => {
-                flag::recipe(&roots()?, (argument, value), (again, restore), |value| catalog.singletons[*entry].is_blind(value))
+                flag::recipe(&roots()?, (argument, value), (again, restore), |value| {
+                    catalog.singletons[*entry].is_blind(value)
+                })
             }
             _ => Err("the catalogue's patch does not fit its entry".to_owned()),
         },
@@ -71,13 +79,17 @@ pub fn recipe(finding: &Finding, advice: &Advice, sites: &Sites) -> Result<Recip
         Cure::Absorb { keeper, others, additions } => absorb::recipe(sites, *keeper, others, additions),
         Cure::Rename { keeper, others, argument } => absorb::rename(sites, *keeper, others, argument),
         Cure::Switch { cure, instances, paths } => switch::recipe(sites, &catalog.cures[*cure], instances, paths),
-        Cure::WriteLive { instance, edits, in_place } => write::recipe(sites, edits.iter().map(|edit| (*instance, edit)), *in_place),
+        Cure::WriteLive { instance, edits, in_place } => {
+            write::recipe(sites, edits.iter().map(|edit| (*instance, edit)), *in_place)
+        }
         Cure::Pin(pins) => write::recipe(sites, pins.iter().map(|(id, edit)| (*id, edit)), true),
         Cure::MakeOnce(calls) => once::make_once(sites, calls),
         Cure::DropDependsOn(data) => once::drop_depends_on(sites, *data),
         Cure::DropOutput(output) => once::drop_output(sites, *output),
         Cure::Ignore { changes, restored } => ignore::recipe(sites, changes, restored, advice.safety == Safety::Safe),
-        Cure::IgnoreInProvider { instance, setting, keys } => switch::in_provider(sites, *instance, &catalog.provider_ignores[*setting], keys),
+        Cure::IgnoreInProvider { instance, setting, keys } => {
+            switch::in_provider(sites, *instance, &catalog.provider_ignores[*setting], keys)
+        }
         Cure::Manual(_) => Err("no edit of the source does it".to_owned()),
     }
 }

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::sites::Sites;
 use super::filter;
 use super::recipe::{Instance, Recipe};
+use super::sites::Sites;
 use crate::report::wording::list;
 
 /// A block may be edited only if every instance that it declares needs the very same edit.

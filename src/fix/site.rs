@@ -59,13 +59,26 @@ impl Site<'_> {
     /// Where the parsed files of its module have it, other than in a `moved`, `import` or `removed` block.
     pub fn references<'s>(&'s self, reference: &'s str) -> impl Iterator<Item = (PathBuf, usize)> + 's {
         let is_history = |file: &SourceFile, at: &usize| {
-            let mut blocks = file.body.blocks().filter(|block| ["moved", "import", "removed"].contains(&block.ident.as_str()));
+            let mut blocks =
+                file.body.blocks().filter(|block| ["moved", "import", "removed"].contains(&block.ident.as_str()));
             blocks.any(|block| span(block).contains(at))
         };
         self.module_files().flat_map(move |file| {
             let path = dunce::canonicalize(self.source.directory.join(&file.name)).unwrap_or_default();
             mentions(&file.text, reference).filter(move |at| !is_history(file, at)).map(move |at| (path.clone(), at))
         })
+    }
+
+    /// That no other file has a say in its arguments.
+    pub fn check_only_declaration(&self) -> Result<(), String> {
+        let (address, labels) = (self.address, [&*self.address.kind, self.address.name()]);
+        let blocks = self.module_files().flat_map(|file| file.body.get_blocks(self.block.ident.as_str()));
+        if self.unread().contains(&format!("\"{}\"", address.kind)) {
+            return Err(format!("a file of its module that was not read may also declare {address}"));
+        } else if blocks.filter(|block| block.has_exact_labels(&labels)).count() > 1 {
+            return Err(format!("an override file also declares {address}"));
+        }
+        Ok(())
     }
 
     pub fn module_files(&self) -> impl Iterator<Item = &SourceFile> {
@@ -79,7 +92,11 @@ impl Site<'_> {
                 && self.module_files().all(|file| Path::new(&file.name).file_name() != path.file_name())
         };
         let entries = self.path.parent().and_then(|folder| folder.read_dir().ok()).into_iter().flatten().flatten();
-        entries.map(|entry| entry.path()).filter(is_unread).filter_map(|path| std::fs::read_to_string(path).ok()).collect()
+        entries
+            .map(|entry| entry.path())
+            .filter(is_unread)
+            .filter_map(|path| std::fs::read_to_string(path).ok())
+            .collect()
     }
 }
 

@@ -27,13 +27,18 @@ type Line = (PathBuf, usize);
 impl<'a> Sites<'a> {
     pub fn new(request: &Request<'a>) -> Result<Self, String> {
         let Request { fleet, directory, declared_roots, .. } = *request;
-        let directory = dunce::canonicalize(directory).map_err(|error| format!("{}: cannot be opened: {error}", directory.display()))?;
+        let directory = dunce::canonicalize(directory)
+            .map_err(|error| format!("{}: cannot be opened: {error}", directory.display()))?;
         let root = |workspace| dunce::canonicalize(&fleet.source(workspace)?.directory).ok();
         let roots = (0..fleet.workspace_count()).map(root).collect();
         let (instances, by_line, files) = Default::default();
         let mut sites = Self { fleet, directory, instances, by_line, files, roots, declared_roots };
         for (workspace, source) in (0..fleet.workspace_count()).filter_map(|at| Some((at, fleet.source(at)?))) {
-            let paths: BTreeMap<&str, PathBuf> = source.files.keys().filter_map(|name| Some((&**name, dunce::canonicalize(source.directory.join(name)).ok()?))).collect();
+            let paths: BTreeMap<&str, PathBuf> = source
+                .files
+                .keys()
+                .filter_map(|name| Some((&**name, dunce::canonicalize(source.directory.join(name)).ok()?)))
+                .collect();
             sites.files.extend(paths.iter().map(|(name, path)| (path.clone(), &source.files[*name])));
             for id in fleet.ids_in(workspace).filter(|id| !fleet.is_gone(*id)) {
                 let instance = sites.name(id);
@@ -60,13 +65,29 @@ impl<'a> Sites<'a> {
         });
         let (source, path, file, block) = found.ok_or_else(|| missing(&instance))?;
         let run = self.fleet.plans_of(id).next_back().ok_or("there is no plan to check the source against")?;
-        let (seen, later_state) = (each.at(run), (run..history.runs.len()).rev().find(|later| history.runs[*later].has_state));
+        let (seen, later_state) =
+            (each.at(run), (run..history.runs.len()).rev().find(|later| history.runs[*later].has_state));
         let was_applied = history.runs[run].said_applied || history.runs[run..].iter().any(|run| run.log.is_some());
         let live = match later_state {
             Some(later) => Some(each.at(later).state.as_ref().map_or(&Value::Null, |state| &state.value)),
-            None => Some(seen.live()).filter(|_| !was_applied || !matches!(seen.action(), Action::Create | Action::Replace)),
+            None => {
+                Some(seen.live()).filter(|_| !was_applied || !matches!(seen.action(), Action::Create | Action::Replace))
+            }
         };
-        Ok(Site { id, instance, address: &each.address, source, file, path, block, history, run, seen, wanted: seen.wanted(), live })
+        Ok(Site {
+            id,
+            instance,
+            address: &each.address,
+            source,
+            file,
+            path,
+            block,
+            history,
+            run,
+            seen,
+            wanted: seen.wanted(),
+            live,
+        })
     }
 
     pub fn editable(&self, id: InstanceId) -> Result<Site<'a>, String> {
@@ -80,16 +101,18 @@ impl<'a> Sites<'a> {
 
     /// That its block may be edited.
     pub fn check(&self, site: &Site) -> Result<(), String> {
-        let (address, labels) = (site.address, [&*site.address.kind, site.address.name()]);
-        let blocks = site.module_files().flat_map(|file| file.body.get_blocks(site.block.ident.as_str()));
+        let address = site.address;
         if site.source.is_downloaded(&address.modules) {
-            let call = site.source.own_call(&address.modules).map(|place| format!(", called at {}:{}", place.file, place.line));
-            return Err(format!("{address} is in a downloaded module{}. Use its inputs or the provider's settings", call.unwrap_or_default()));
-        } else if site.unread().contains(&format!("\"{}\"", address.kind)) {
-            return Err(format!("a file of its module that was not read may also declare {address}"));
-        } else if blocks.filter(|block| block.has_exact_labels(&labels)).count() > 1 {
-            return Err(format!("an override file also declares {address}"));
+            let call = site
+                .source
+                .own_call(&address.modules)
+                .map(|place| format!(", called at {}:{}", place.file, place.line));
+            return Err(format!(
+                "{address} is in a downloaded module{}. Use its inputs or the provider's settings",
+                call.unwrap_or_default()
+            ));
         }
+        site.check_only_declaration()?;
         self.path_of_file(site.source, site.file).map(drop)
     }
 
@@ -101,10 +124,13 @@ impl<'a> Sites<'a> {
     pub fn path_of_file(&self, source: &Source, file: &SourceFile) -> Result<PathBuf, String> {
         let (name, given) = (&file.name, source.directory.join(&file.name));
         let path = dunce::canonicalize(&given).map_err(|error| format!("{name} cannot be opened: {error}"))?;
-        let is_cached = path.components().any(|part| part.as_os_str() == ".terraform" || part.as_os_str() == ".terragrunt-cache");
+        let is_cached =
+            path.components().any(|part| part.as_os_str() == ".terraform" || part.as_os_str() == ".terragrunt-cache");
         match () {
             () if is_cached || !source.is_own(name) => Err("the value is written in a downloaded module".to_owned()),
-            () if !path.starts_with(&self.directory) => Err(format!("{name} is in a module outside --config, which others may call")),
+            () if !path.starts_with(&self.directory) => {
+                Err(format!("{name} is in a module outside --config, which others may call"))
+            }
             () if given.is_symlink() => Err(format!("{name} is a linked file, which other modules may share")),
             () => Ok(path),
         }
@@ -115,7 +141,8 @@ impl<'a> Sites<'a> {
         if values.iter().any(|value| value.has_secret() || value.has_unknown()) {
             return Err("the value that it would write is sensitive, or not known yet".to_owned());
         }
-        let has_an_id = values.iter().any(|value| value.any_leaf(&mut |leaf| leaf.text().is_some_and(looks::is_unique)));
+        let has_an_id =
+            values.iter().any(|value| value.any_leaf(&mut |leaf| leaf.text().is_some_and(looks::is_unique)));
         match has_an_id && self.shares_root(site) {
             true => Err("it would write one workspace's ids into source that several share".to_owned()),
             false => Ok(()),

@@ -32,12 +32,7 @@ impl Step {
             ["apply", ..] => Stage::Restore,
             _ => Stage::Prepare,
         };
-        Self {
-            stage,
-            workspace: workspace.to_owned(),
-            text: text.into(),
-            command: command.map(str::to_owned).to_vec(),
-        }
+        Self { stage, workspace: workspace.to_owned(), text: text.into(), command: command.map(str::to_owned).to_vec() }
     }
 
     pub(super) fn changes_state(&self) -> bool {

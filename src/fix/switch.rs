@@ -24,21 +24,42 @@ pub fn recipe(sites: &Sites, switch: &Switch, instances: &[InstanceId], paths: &
             None => vec![value.clone()],
         };
         let splices = match &switch.value {
-            Some(value) if is_named(value) && instances.iter().any(|other| other != id && sites.fleet.address(*other).name() == site.address.name()) => {
+            Some(value)
+                if is_named(value)
+                    && instances
+                        .iter()
+                        .any(|other| other != id && sites.fleet.address(*other).name() == site.address.name()) =>
+            {
                 return Err("their blocks have one name, so each needs a value from you".to_owned());
             }
             Some(value) => {
                 let values: Vec<Value> = value.elements().iter().flat_map(filled).collect();
-                let value = if let Value::List(_) = value { Value::List(values.into()) } else { values.into_iter().next().unwrap_or_default() };
-                declare::add(&site, &edit, &written, &New::Value(layout::literal(&value).ok_or("the value would be sensitive")?))?
+                let value = if let Value::List(_) = value {
+                    Value::List(values.into())
+                } else {
+                    values.into_iter().next().unwrap_or_default()
+                };
+                declare::add(
+                    &site,
+                    &edit,
+                    &written,
+                    &New::Value(layout::literal(&value).ok_or("the value would be sensitive")?),
+                )?
             }
             None => declare::remove(&site, &edit, &written)?,
         };
         let edits = splices.into_iter().map(|(range, text)| site.edit(range, text));
         // A flag that only makes a resource take less away harms no other instance of its block.
-        if switch.in_fights { recipe.own_edits.extend(edits.map(|(_, edit)| edit)) } else { recipe.edits.extend(edits) }
+        if switch.in_fights {
+            recipe.own_edits.extend(edits.map(|(_, edit)| edit))
+        } else {
+            recipe.edits.extend(edits)
+        }
         recipe.steps.push(Step::new(&site, "Apply the setting.", ["apply"]));
-        recipe.steps.push(Step::apply_again(&site, "The first apply still refreshes under the old setting, so apply once more."));
+        recipe.steps.push(Step::apply_again(
+            &site,
+            "The first apply still refreshes under the old setting, so apply once more.",
+        ));
     }
     recipe.expected.needs_apply = switch.value.is_some();
     Ok(recipe)
@@ -46,7 +67,13 @@ pub fn recipe(sites: &Sites, switch: &Switch, instances: &[InstanceId], paths: &
 
 /// As an HCL traversal.
 fn dotted(path: &[Name]) -> String {
-    let step = |name: &Name| if layout::key(name) == **name && !name.starts_with(Value::SEALED_KEY) { format!(".{name}") } else { format!("[{}]", layout::quoted(name)) };
+    let step = |name: &Name| {
+        if layout::key(name) == **name && !name.starts_with(Value::SEALED_KEY) {
+            format!(".{name}")
+        } else {
+            format!("[{}]", layout::quoted(name))
+        }
+    };
     path.iter().map(step).collect::<String>().trim_start_matches('.').to_owned()
 }
 
@@ -55,32 +82,51 @@ pub fn in_provider(sites: &Sites, id: InstanceId, setting: &ProviderIgnore, keys
     let source = fleet.source(id.workspace).ok_or("there is no source")?;
     let used = fleet.current(id).and_then(|(run, _)| fleet.block(id, run)?.provider.as_deref()).unwrap_or_default();
     let alias = used.rsplit(':').next().and_then(|key| key.split_once('.')).map(|(_, alias)| alias);
-    let block = source.provider(&setting.provider, alias).ok_or_else(|| format!("the provider block of {address} is not in the root module"))?;
+    let block = source
+        .provider(&setting.provider, alias)
+        .ok_or_else(|| format!("the provider block of {address} is not in the root module"))?;
     if keys.iter().any(|key| key.starts_with(Value::SEALED_KEY)) {
         return Err("the key is sensitive".to_owned());
     }
     let is_declared = |(other, wanted): (&crate::snapshot::Address, &Value)| {
         let maps = setting.maps.iter().map(|map| wanted.at(&map.split('.').collect::<Vec<_>>()));
-        other != address && setting.types.family(&other.kind).is_some() && maps.into_iter().any(|map| keys.iter().any(|key| map.get(key).text().is_some()))
+        other != address
+            && setting.types.family(&other.kind).is_some()
+            && maps.into_iter().any(|map| keys.iter().any(|key| map.get(key).text().is_some()))
     };
     if sites.all_wanted().any(is_declared) {
         return Err("another resource declares that key, and would no longer get it".to_owned());
     }
-    let text = |key: &Name| layout::quoted(&if setting.takes_patterns { format!("^{}$", regex::escape(key)) } else { key.to_string() });
+    let text = |key: &Name| {
+        layout::quoted(&if setting.takes_patterns { format!("^{}$", regex::escape(key)) } else { key.to_string() })
+    };
     let texts: Vec<_> = keys.iter().map(text).collect();
-    let (outer, name) = setting.setting.split_once('.').map_or((None, &*setting.setting), |(outer, name)| (Some(outer), name));
+    let (outer, name) =
+        setting.setting.split_once('.').map_or((None, &*setting.setting), |(outer, name)| (Some(outer), name));
     let holder = outer.map_or(Some(block.clone()), |outer| block.member(outer).pop());
-    let append = |node: &crate::source::Node, lines: &[String]| layout::append(&node.file.text, node.block().ok_or("it is not a block")?, lines).map(|splice| vec![splice]);
+    let append = |node: &crate::source::Node, lines: &[String]| {
+        layout::append(&node.file.text, node.block().ok_or("it is not a block")?, lines).map(|splice| vec![splice])
+    };
     let entry = format!("{name} = [{}]", texts.join(", "));
     let splices = match (&holder, holder.as_ref().and_then(|holder| holder.member(name).pop())) {
-        (_, Some(list)) => syntax::add_items(&list, &texts).ok_or_else(|| format!("{} is not a list that is written out", setting.setting))?,
+        (_, Some(list)) => syntax::add_items(&list, &texts)
+            .ok_or_else(|| format!("{} is not a list that is written out", setting.setting))?,
         (Some(holder), None) => append(holder, &[entry])?,
-        (None, None) => append(&block, &[format!("{} {{", outer.unwrap_or_default()), format!("  {entry}"), "}".to_owned()])?,
+        (None, None) => {
+            append(&block, &[format!("{} {{", outer.unwrap_or_default()), format!("  {entry}"), "}".to_owned()])?
+        }
     };
     let file = sites.path_of(source, &block)?;
     Ok(Recipe {
-        own_edits: splices.into_iter().map(|(range, text)| Edit { file: file.clone(), start: range.start, end: range.end, text }).collect(),
-        steps: vec![Step::in_workspace(&fleet.history(id.workspace).name, "The plan should no longer have this change.", ["plan"])],
+        own_edits: splices
+            .into_iter()
+            .map(|(range, text)| Edit { file: file.clone(), start: range.start, end: range.end, text })
+            .collect(),
+        steps: vec![Step::in_workspace(
+            &fleet.history(id.workspace).name,
+            "The plan should no longer have this change.",
+            ["plan"],
+        )],
         ..Recipe::default()
     })
 }

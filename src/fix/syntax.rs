@@ -21,16 +21,21 @@ pub fn text<'a>(node: &Node<'a>) -> &'a str {
 fn own_lines(text: &str, range: &Range<usize>) -> Option<Range<usize>> {
     let (start, end) = (line_start(text, range.start), line_end(text, range.end.saturating_sub(1)));
     let after = text[range.end.min(end)..end].trim().trim_start_matches(',').trim_start();
-    (text[start..range.start].trim().is_empty() && (after.is_empty() || after.starts_with('#') || after.starts_with("//"))).then_some(start..end)
+    (text[start..range.start].trim().is_empty()
+        && (after.is_empty() || after.starts_with('#') || after.starts_with("//")))
+    .then_some(start..end)
 }
 
 /// Takes out an argument or block, and a blank line that it would leave doubled or at an edge.
 pub fn remove(text: &str, range: Range<usize>) -> Result<Splice, String> {
-    let Range { start, end } = own_lines(text, &range).ok_or("what must go shares its line with something else; run `terraform fmt`")?;
+    let Range { start, end } =
+        own_lines(text, &range).ok_or("what must go shares its line with something else; run `terraform fmt`")?;
     let (above, below) = (&text[line_start(text, start.saturating_sub(1))..start], &text[end..line_end(text, end)]);
     let is_gap = |line: &str| !line.is_empty() && line.trim().is_empty();
     Ok(match (is_gap(above), is_gap(below)) {
-        (true, _) if is_gap(below) || below.is_empty() || below.trim() == "}" => (start - above.len()..end, String::new()),
+        (true, _) if is_gap(below) || below.is_empty() || below.trim() == "}" => {
+            (start - above.len()..end, String::new())
+        }
         (_, true) if above.is_empty() || above.trim_end().ends_with('{') => (start..end + below.len(), String::new()),
         _ => (start..end, String::new()),
     })
@@ -40,7 +45,9 @@ pub fn remove(text: &str, range: Range<usize>) -> Result<Splice, String> {
 fn items(collection: &Expression) -> Vec<(Option<&str>, Range<usize>)> {
     match collection {
         Expression::Array(elements) => elements.iter().map(|element| (None, span(element))).collect(),
-        Expression::Object(object) => object.iter().map(|(key, value)| (key_name(key), span(key).start..span(value.expr()).end)).collect(),
+        Expression::Object(object) => {
+            object.iter().map(|(key, value)| (key_name(key), span(key).start..span(value.expr()).end)).collect()
+        }
         _ => Vec::new(),
     }
 }
@@ -67,10 +74,14 @@ pub fn add_items(collection: &Node, new: &[String]) -> Option<Vec<Splice>> {
         let comma = if expression.is_array() { "," } else { "" };
         let lines = new.iter().map(|item| format!("{}  {item}{comma}\n", indent(text, end - 1))).collect();
         let unclosed = last.filter(|last| expression.is_array() && !text[*last..].trim_start().starts_with(','));
-        return Some(unclosed.map(|last| (last..last, ",".to_owned())).into_iter().chain([(closing..closing, lines)]).collect());
+        return Some(
+            unclosed.map(|last| (last..last, ",".to_owned())).into_iter().chain([(closing..closing, lines)]).collect(),
+        );
     }
     let pad = if expression.is_object() { " " } else { "" };
-    Some(vec![last.map_or((start + 1..end - 1, format!("{pad}{}{pad}", new.join(", "))), |last| (last..last, format!(", {}", new.join(", "))))])
+    Some(vec![last.map_or((start + 1..end - 1, format!("{pad}{}{pad}", new.join(", "))), |last| {
+        (last..last, format!(", {}", new.join(", ")))
+    })])
 }
 
 /// `key = value`, with the key in quotes if it needs them.

@@ -32,21 +32,36 @@ type Plans = BTreeMap<String, Plan>;
 /// Each patch is tried on top of those that have passed, so that they are known to go together.
 pub fn all(choices: &mut Choices, trial: &mut dyn Trial) -> Result<(), String> {
     let mut before = Plans::new();
-    while let Some(next) = (0..choices.all.len()).find(|at| choices.recipe(*at).is_some() && choices.all[*at].proof.is_none()) {
+    while let Some(next) =
+        (0..choices.all.len()).find(|at| choices.recipe(*at).is_some() && choices.all[*at].proof.is_none())
+    {
         let passed: Vec<_> = (0..choices.all.len()).filter(|at| choices.all[*at].proof.is_some()).collect();
         let edits = |at: usize| recipe::edits(choices.sites, choices.recipe(at)).unwrap_or_default();
         let own = edits(next);
         let is_together = |at: &usize| choices.all[*at].proof.is_none() && !edits(*at).is_disjoint(&own);
         let together: Vec<_> = (0..choices.all.len()).filter(is_together).collect();
-        let (old, users) = (choices.changes(passed.iter().copied())?, trial.users(&own.iter().map(|edit| &*edit.file).collect::<Vec<_>>()));
+        let (old, users) = (
+            choices.changes(passed.iter().copied())?,
+            trial.users(&own.iter().map(|edit| &*edit.file).collect::<Vec<_>>()),
+        );
         for name in users.iter().filter(|name| !before.contains_key(*name)).collect::<Vec<_>>() {
-            let plan = trial.plan(name, &old.files()).map_err(|error| format!("workspace {name} cannot be planned as it is, so nothing can be verified: {error}"))?;
+            let plan = trial.plan(name, &old.files()).map_err(|error| {
+                format!("workspace {name} cannot be planned as it is, so nothing can be verified: {error}")
+            })?;
             before.insert(name.clone(), plan);
         }
         let tried = choices.changes(passed.iter().chain(&together).copied()).and_then(|new| {
-            let plan = |name: &String| Ok((name.clone(), trial.plan(name, &new.files()).map_err(|error| format!("the plan of {name} fails: {error}"))?));
+            let plan = |name: &String| {
+                Ok((
+                    name.clone(),
+                    trial.plan(name, &new.files()).map_err(|error| format!("the plan of {name} fails: {error}"))?,
+                ))
+            };
             let after: Plans = users.iter().map(plan).collect::<Result<_, String>>()?;
-            let tried: Vec<_> = together.iter().filter_map(|at| Some((choices.all[*at].finding, &choices.recipe(*at)?.expected))).collect();
+            let tried: Vec<_> = together
+                .iter()
+                .filter_map(|at| Some((choices.all[*at].finding, &choices.recipe(*at)?.expected)))
+                .collect();
             check_harm(&tried, &before, &after)?;
             let proofs = tried.iter().map(|(finding, expected)| check_cure(finding, expected, &before, &after));
             Ok((proofs.collect::<Result<Vec<_>, _>>()?, after))
@@ -64,7 +79,11 @@ pub fn all(choices: &mut Choices, trial: &mut dyn Trial) -> Result<(), String> {
 
 fn change<'a>(plans: &'a Plans, (workspace, address): (&str, &str)) -> Option<&'a Change> {
     let plan = plans.get(workspace)?;
-    plan.changes.iter().chain(&plan.outputs).map(|change| &**change).find(|change| change.address.as_str() == address && !change.deposed)
+    plan.changes
+        .iter()
+        .chain(&plan.outputs)
+        .map(|change| &**change)
+        .find(|change| change.address.as_str() == address && !change.deposed)
 }
 
 fn is(subject: &Subject, (workspace, address): (&str, &str)) -> bool {
@@ -78,19 +97,35 @@ fn changed_paths(change: &Change) -> BTreeSet<Vec<Name>> {
 fn check_harm(tried: &[(&Finding, &Expected)], before: &Plans, after: &Plans) -> Result<(), String> {
     let names = |instance: &Instance, at: (&str, &str)| (&*instance.0, &*instance.1) == at;
     for (workspace, plan) in after {
-        let earlier: foldhash::HashMap<_, _> = before.get(workspace).into_iter().flat_map(|plan| &plan.changes).map(|change| (&change.address, change)).collect();
+        let earlier: foldhash::HashMap<_, _> = before
+            .get(workspace)
+            .into_iter()
+            .flat_map(|plan| &plan.changes)
+            .map(|change| (&change.address, change))
+            .collect();
         for now in plan.changes.iter().filter(|change| change.address.managed && !change.deposed) {
             let (at, then) = ((&**workspace, now.address.as_str()), earlier.get(&now.address));
             let expected = || tried.iter().map(|(_, expected)| expected);
-            let is_involved = tried.iter().any(|(finding, _)| finding.roots.iter().chain(&finding.affected).any(|subject| is(subject, at)));
-            let is_as_before = then.is_some_and(|then| then.action == now.action && changed_paths(now).is_subset(&changed_paths(then)));
+            let is_involved = tried
+                .iter()
+                .any(|(finding, _)| finding.roots.iter().chain(&finding.affected).any(|subject| is(subject, at)));
+            let is_as_before = then
+                .is_some_and(|then| then.action == now.action && changed_paths(now).is_subset(&changed_paths(then)));
             let harm = match now.action {
                 Action::NoOp => continue,
-                _ if is_as_before || expected().flat_map(|each| &each.forgotten).any(|each| names(each, at)) => continue,
+                _ if is_as_before || expected().flat_map(|each| &each.forgotten).any(|each| names(each, at)) => {
+                    continue;
+                }
                 Action::Delete => "destroy",
                 Action::Replace if then.is_none_or(|then| then.action != Action::Replace) => "replace",
-                Action::Create if expected().flat_map(|each| &each.imported).any(|each| names(each, at)) => "create, and not import,",
-                _ if is_involved || expected().any(|each| each.new_blocks.iter().any(|block| block == now.address.local())) => continue,
+                Action::Create if expected().flat_map(|each| &each.imported).any(|each| names(each, at)) => {
+                    "create, and not import,"
+                }
+                _ if is_involved
+                    || expected().any(|each| each.new_blocks.iter().any(|block| block == now.address.local())) =>
+                {
+                    continue;
+                }
                 _ => "also change",
             };
             return Err(format!("a plan of it would {harm} {} in {workspace}", now.address));
@@ -111,21 +146,36 @@ fn check_harm(tried: &[(&Finding, &Expected)], before: &Plans, after: &Plans) ->
 }
 
 fn declares(resource: &Value, path: &crate::snapshot::Path, value: &Value) -> bool {
-    let there = path.iter().fold(resource.clone(), |outer, name| outer.embedded_json().unwrap_or(outer).at(std::slice::from_ref(name)));
+    let there = path
+        .iter()
+        .fold(resource.clone(), |outer, name| outer.embedded_json().unwrap_or(outer).at(std::slice::from_ref(name)));
     there.elements().iter().chain([&there]).any(|each| may_become(each, value) || may_become(value, each))
 }
 
 /// Whether the plan has one of the changes that the finding is about, and which.
 fn recurring<'a>(finding: &'a Finding, plans: &Plans) -> Vec<&'a str> {
-    let is_of_output = finding.chain.iter().map(|link| (&*link.workspace, &*link.to)).filter(|(_, to)| to.starts_with("output."));
-    let outputs = is_of_output.filter(|at| change(plans, *at).is_some_and(|change| change.action == Action::Update)).map(|(_, to)| to);
+    let is_of_output =
+        finding.chain.iter().map(|link| (&*link.workspace, &*link.to)).filter(|(_, to)| to.starts_with("output."));
+    let outputs = is_of_output
+        .filter(|at| change(plans, *at).is_some_and(|change| change.action == Action::Update))
+        .map(|(_, to)| to);
     let has_edits = finding.roots.iter().any(|root| !root.edits.is_empty());
     let shows = |root: &&Subject| {
-        let Some(change) = change(plans, (&root.workspace, &root.address)).filter(|change| change.action != Action::NoOp) else { return false };
+        let Some(change) =
+            change(plans, (&root.workspace, &root.address)).filter(|change| change.action != Action::NoOp)
+        else {
+            return false;
+        };
         let planned = compare::diff(&change.before, &change.after);
         let is_planned = |edit: &compare::Edit| {
-            let is_the_same = |now: &compare::Edit| !edit.of_elements || edit.removed.is_empty() || without(&edit.removed, &now.removed).len() < edit.removed.len();
-            planned.iter().any(|now| (now.path == edit.path && is_the_same(now)) || (now.is_unknown() && edit.path.starts_with(&now.path)))
+            let is_the_same = |now: &compare::Edit| {
+                !edit.of_elements
+                    || edit.removed.is_empty()
+                    || without(&edit.removed, &now.removed).len() < edit.removed.len()
+            };
+            planned.iter().any(|now| {
+                (now.path == edit.path && is_the_same(now)) || (now.is_unknown() && edit.path.starts_with(&now.path))
+            })
         };
         !has_edits || (!change.before.is_null() && !change.after.is_null() && root.edits.iter().any(is_planned))
     };

@@ -205,7 +205,12 @@ pub struct Fix {
 
 impl Fix {
     pub fn of(advice: &Advice) -> Self {
-        Self { summary: advice.summary.clone(), warning: advice.warning.clone(), safety: Some(advice.safety), ..Self::default() }
+        Self {
+            summary: advice.summary.clone(),
+            warning: advice.warning.clone(),
+            safety: Some(advice.safety),
+            ..Self::default()
+        }
     }
 
     /// How to get the patch, and whether a plan has proved it.

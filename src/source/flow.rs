@@ -84,8 +84,10 @@ impl Source {
     /// The root module's block for a provider.
     pub fn provider(&self, name: &str, alias: Option<&str>) -> Option<Node<'_>> {
         let scope = Scope::of(self, &[]);
-        let has_alias = |block: &Block| block.body.get_attribute("alias").and_then(|given| given.value.as_str()) == alias;
-        let (file, block) = scope.blocks("provider").find(|(_, block)| block.has_exact_labels(&[name]) && has_alias(block))?;
+        let has_alias =
+            |block: &Block| block.body.get_attribute("alias").and_then(|given| given.value.as_str()) == alias;
+        let (file, block) =
+            scope.blocks("provider").find(|(_, block)| block.has_exact_labels(&[name]) && has_alias(block))?;
         Some(scope.node(file, Syntax::Block(block)))
     }
 

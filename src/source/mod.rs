@@ -86,6 +86,12 @@ impl Source {
         })
     }
 
+    /// Whether the module has a resource that the latest plan's configuration lacks.
+    pub fn has_new_blocks(&self, modules: &[Step]) -> bool {
+        let blocks = || self.module.descend(modules).into_iter().flat_map(|module| module.resources.values());
+        blocks().any(|block| block.provider.is_some()) && blocks().any(|block| block.provider.is_none())
+    }
+
     fn module_files(&self, modules: &[Step]) -> Option<&ModuleFiles> {
         self.modules.get(&modules.iter().map(|step| &*step.name).collect::<Vec<_>>().join("."))
     }

@@ -45,13 +45,28 @@ impl Source {
 }
 
 impl SourceFile {
+    /// Whether a line may be shown whole, with its comment.
+    pub fn is_fit_to_show(&self, number: usize, secrets: &KnownSecrets) -> bool {
+        /// A shorter word of mixed letters and digits is a name, such as `IPv6`.
+        const SHORTEST_PASSWORD: usize = 8;
+        let Some((start, line)) = self.line(number) else { return true };
+        let literals = self.literals(start..start + line.len(), secrets, false);
+        let is_outside = |(at, _): &(usize, char)| literals.iter().all(|(span, _)| !span.contains(&(start + at)));
+        let outside: String = line.char_indices().filter(is_outside).map(|(_, letter)| letter).collect();
+        let is_password = |word: &str| {
+            word.len() >= SHORTEST_PASSWORD
+                && [char::is_uppercase, char::is_lowercase, char::is_numeric].iter().all(|kind| word.chars().any(kind))
+        };
+        let comment = ["#", "//", "/*"].iter().find_map(|sign| Some(outside.split_once(sign)?.1)).unwrap_or_default();
+        let assigned = comment.split_once(['=', ':']).and_then(|(before, _)| before.split_whitespace().next_back());
+        literals.iter().all(|(_, is_secret)| !is_secret)
+            && !secrets.covers_part(line)
+            && !assigned.is_some_and(is_secret_name)
+            && !outside.split(|letter: char| !letter.is_alphanumeric()).any(is_password)
+    }
+
     /// The parts of this range that are literals, in order, and whether each may be a secret.
-    pub fn literals(
-        &self,
-        range: Range<usize>,
-        secrets: &KnownSecrets,
-        is_sensitive: bool,
-    ) -> Vec<(Range<usize>, bool)> {
+    fn literals(&self, range: Range<usize>, secrets: &KnownSecrets, is_sensitive: bool) -> Vec<(Range<usize>, bool)> {
         let mut finder = Finder { range, secrets, hiding: is_sensitive || secrets.key.hides_values, found: Vec::new() };
         let overlapping = self.body.iter().filter(|structure| finder.overlaps(structure.span())).collect::<Vec<_>>();
         overlapping.into_iter().for_each(|structure| finder.visit_structure(structure));

@@ -43,8 +43,11 @@ impl Source {
         let is_only = |hop: &&Hop| match hop.names[0] {
             "local" | "var" | "module" => {
                 // A variable's own block names it in its validation.
-                let blocks = self.files_of(&hop.modules).flat_map(|file| file.body.blocks().map(move |block| (file, block)));
-                let texts = blocks.filter(|(_, block)| !block.has_ident("variable")).filter_map(|(file, block)| file.text.get(block.span()?));
+                let blocks =
+                    self.files_of(&hop.modules).flat_map(|file| file.body.blocks().map(move |block| (file, block)));
+                let texts = blocks
+                    .filter(|(_, block)| !block.has_ident("variable"))
+                    .filter_map(|(file, block)| file.text.get(block.span()?));
                 texts.map(|text| mentions(text, &hop.reference()).count()).sum::<usize>() == 1
             }
             _ if hop.used == 0 => false,
@@ -59,7 +62,8 @@ impl Source {
             let texts = self.files.values().map(|file| &file.text);
             texts.flat_map(|text| spellings.iter().map(|spelling| mentions(text, spelling).count())).sum::<usize>() == 1
         };
-        let is_field_apart = |hop: &Hop| hop.names.iter().skip(hop.used + 1).filter(|name| !name.is_empty()).any(is_selected_once);
+        let is_field_apart =
+            |hop: &Hop| hop.names.iter().skip(hop.used + 1).filter(|name| !name.is_empty()).any(is_selected_once);
         // A field that is read once shields the table that it is taken from, and not the way on from there.
         let shielded = origin.hops().iter().position(is_field_apart).unwrap_or(origin.hops().len());
         origin.hops()[..shielded].iter().find(|hop| !is_only(hop)).map(Hop::reference)

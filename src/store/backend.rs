@@ -142,7 +142,8 @@ impl Backend {
 fn prepare(directory: &FilePath) -> std::io::Result<()> {
     std::fs::create_dir_all(directory)?;
     let is_ours = |name: &str| {
-        ["runs", "baselines", "repairs", "lineages", "verifications", "schemas", "key"].contains(&name) || name.starts_with(".tmp")
+        ["runs", "baselines", "repairs", "lineages", "verifications", "schemas", "key"].contains(&name)
+            || name.starts_with(".tmp")
     };
     if std::fs::read_dir(directory)?.flatten().all(|entry| is_ours(&entry.file_name().to_string_lossy())) {
         super::keys::write_once(&directory.join(".gitignore"), b"*\n")?;

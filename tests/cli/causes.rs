@@ -191,11 +191,13 @@ fn an_output_that_is_new_after_each_apply_is_reported_unless_it_follows_a_change
     let history = |is_edited: bool| {
         let plan = |day: usize| {
             let value = |day: usize| thing(if is_edited { day } else { 0 });
-            let mut plan = Plan::new().change(THING, &[if is_edited { "update" } else { "no-op" }], value(day), value(day + 1));
-            plan.0["output_changes"] = json!({"at": {"actions": ["update"], "before": format!("v{day}"), "after_unknown": true}});
+            let mut plan =
+                Plan::new().change(THING, &[if is_edited { "update" } else { "no-op" }], value(day), value(day + 1));
+            plan.0["output_changes"] = json!({"at": {"actions": ["update"], "before": format!("v{day}"), "after_unknown": true, "after_sensitive": false}});
             let expression = if is_edited { json!({"references": ["acme_thing.a.value", THING]}) } else { json!({}) };
             let resources = [json!({"address": THING, "mode": "managed", "type": "acme_thing", "name": "a"})];
-            plan.0["configuration"] = json!({"root_module": {"resources": resources, "outputs": {"at": {"expression": expression}}}});
+            plan.0["configuration"] =
+                json!({"root_module": {"resources": resources, "outputs": {"at": {"expression": expression}}}});
             plan
         };
         Folder::of((0..3).map(plan)).analyze("").alarms()
@@ -207,7 +209,8 @@ fn an_output_that_is_new_after_each_apply_is_reported_unless_it_follows_a_change
 #[test]
 fn a_value_that_moves_to_another_member_is_normalization_and_another_value_there_is_not() {
     let cause = |robot: &str| {
-        let entry = |user: &str, robot: &str| json!({"id": "t-1", "access": [{"level": "run", "user": user, "robot": robot}]});
+        let entry =
+            |user: &str, robot: &str| json!({"id": "t-1", "access": [{"level": "run", "user": user, "robot": robot}]});
         let folder = Folder::of(vec![Plan::new().update(THING, entry("", robot), entry("deployer", "")); 3]);
         folder.analyze("--applied").findings()[0]["cause"].clone()
     };

@@ -77,7 +77,7 @@ fn drifting(value: impl Fn(&str) -> Json, source: &str) -> Folder {
 }
 
 fn tagged(source: &str) -> Folder {
-    drifting(|owner| json!({"id": "a", "tags": {"Owner": owner}}), source)
+    drifting(|owner| json!({"id": "a", "tags": {"Owner": Some(owner).filter(|owner| *owner != "ours")}}), source)
 }
 
 fn thing(body: &str) -> String {
@@ -212,15 +212,19 @@ fn what_is_ignored_already_is_not_added() {
 
 #[test]
 fn a_key_is_never_written_as_a_template() {
-    let folder = drifting(|value| json!({"id": "a", "tags": {"${a}%{b}\"": value}}), &thing(""));
+    let folder = drifting(|value| json!({"id": "a", "tags": {"${a}%{b}\"": value}}), &thing("  tags = var.tags\n"));
     assert!(written(&folder).contains(r#"[tags["$${a}%%{b}\""]]"#), "{}", source(&folder));
 }
 
 #[test]
 fn a_nested_block_is_indexed_only_where_it_is_known_to_be_a_list() {
     let with = |nesting: Option<&str>| {
-        let folder = drifting(|size| json!({"id": "a", "disk": [{"size": size}]}), &thing("  disk {\n    size = \"ours\"\n  }\n"));
-        let disk = json!({"nesting_mode": nesting, "block": {"attributes": {"size": {"type": "string", "optional": true}}}});
+        let folder = drifting(
+            |size| json!({"id": "a", "disk": [{"size": size}]}),
+            &thing("  disk {\n    size = \"ours\"\n  }\n"),
+        );
+        let disk =
+            json!({"nesting_mode": nesting, "block": {"attributes": {"size": {"type": "string", "optional": true}}}});
         let resources = json!({"acme_thing": {"block": {"block_types": {"disk": disk}}}});
         let schema = json!({"format_version": "1.0", "provider_schemas": {"acme": {"resource_schemas": resources}}});
         nesting.map(|_| folder.write("plans/schema.json", schema.to_string()));
@@ -325,7 +329,7 @@ fn a_secret_near_the_edit_is_never_printed() {
 fn moved_blocks_keep_their_comments_and_take_free_names() {
     let folder = scenario("sg-inline-vs-rule");
     replace(&folder, "  ingress {\n", "  # Above.\n  ingress { # Opening.\n    # Inside.\n");
-    replace(&folder, "\"tcp\"\n", "\"${lower(\"tcp//\")}x\" // Beside.\n");
+    replace(&folder, "\"tcp\"\n", "\"${title(\"tcp//\")}x\" // Beside.\n");
     replace(&folder, "  }\n", "  } # Closing.\n");
     folder.write("config/more.tf", "resource \"aws_security_group_rule\" \"web_ingress_1\" {}\n");
     let text = written(&folder);
@@ -344,7 +348,8 @@ fn an_import_names_the_region_that_the_owner_sets() {
 fn entries_that_something_reads_are_not_moved() {
     let folder = scenario("sg-inline-vs-rule");
     append(&folder, "output \"rules\" { value = aws_security_group.web.ingress }\n");
-    assert_refused(&folder, "refers to its ingress");
+    let ran = folder.run("fix plans --config config");
+    assert!(ran.out.is_empty() && ran.err.contains("refers to its ingress"), "{}", ran.err);
 }
 
 #[test]

@@ -22,8 +22,12 @@ fn a_module_imports_only_from_those_before_it() {
 #[test]
 fn the_diagnosis_has_no_circle_of_imports() {
     let listing = std::fs::read_to_string(project("src/diagnosis/mod.rs")).unwrap();
-    let order: Vec<_> = listing.lines().filter_map(|line| line.trim_start_matches("pub ").strip_prefix("mod ")?.strip_suffix(';')).collect();
-    let [absolute, relative] = [r"diagnosis::(\w+)", r"(?:diagnosis|super)::(\w+)"].map(|pattern| Regex::new(pattern).unwrap());
+    let order: Vec<_> = listing
+        .lines()
+        .filter_map(|line| line.trim_start_matches("pub ").strip_prefix("mod ")?.strip_suffix(';'))
+        .collect();
+    let [absolute, relative] =
+        [r"diagnosis::(\w+)", r"(?:diagnosis|super)::(\w+)"].map(|pattern| Regex::new(pattern).unwrap());
     assert!(order.len() > 5);
     for (name, bytes) in files(&project("src/diagnosis")) {
         let Some(at) = order.iter().position(|module| name.split(['/', '.']).next() == Some(module)) else { continue };

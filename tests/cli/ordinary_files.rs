@@ -310,6 +310,7 @@ fn settings_and_source_from_windows_are_read() {
     let mut clean = outcome(&Folder::new().copy(FIGHT, "plans").copy(source, "src").analyze("--config src"));
     // Terraform reads only UTF-8, so such source gets no patch.
     clean[1][0]["fix"]["hcl"].take();
+    clean[1][0]["fix"]["has_patch"] = false.into();
     let folder = Folder::new();
     folder.copy_with(source, "src", |name, text| Some((name.to_owned(), utf16(&text, u16::to_le_bytes))));
     folder.copy(FIGHT, "plans").write("tfflap.toml", utf16("store = \"kept\"\n", u16::to_le_bytes));

@@ -154,12 +154,14 @@ fn a_member_that_never_notices_its_loss_is_clobbered_on_any_provider() {
 
 #[test]
 fn two_documents_under_one_name_are_suspected_and_under_two_names_are_not() {
-    let policy = |name: &str, rule: &str| json!({"id": "?", "name": name, "policy": format!("{{\"allow\": \"{rule}\"}}")});
+    let policy =
+        |name: &str, rule: &str| json!({"id": "?", "name": name, "policy": format!("{{\"allow\": \"{rule}\"}}")});
     let first = |other: &str| {
-        let plan = Plan::new().create("acme_policy.a", policy("ci", "read")).create("acme_policy.b", policy(other, "write"));
-        let folder = Folder::of([plan]);
-        let block = |name| format!("resource \"acme_policy\" \"{name}\" {{}}\n");
-        folder.write("config/main.tf", block("a") + &block("b")).analyze("--config config").summary()
+        let mut plan =
+            Plan::new().create("acme_policy.a", policy("ci", "read")).create("acme_policy.b", policy(other, "write"));
+        let block = |name| json!({"address": format!("acme_policy.{name}"), "provider_config_key": "acme"});
+        plan.0["configuration"] = json!({"root_module": {"resources": [block("a"), block("b")]}});
+        Folder::of([plan]).analyze("").summary()
     };
     assert_eq!(first("ci"), ["latent duplicate-owner possible active acme_policy.a acme_policy.b"]);
     assert!(first("release").is_empty());

@@ -100,12 +100,19 @@ fn a_snippet_hides_secret_literals() {
 fn a_location_follows_a_value_to_its_entry_and_names_the_block_that_offends() {
     let rules = |mode: &str| json!({"id": "a", "rule": [{"name": "x", "port": 1, "mode": "SLOW"}, {"name": "y", "port": 2, "mode": mode}]});
     let folder = Folder::of(vec![Plan::new().update("module.m.acme_thing.a", rules("FAST"), rules("fast")); 3]);
-    let rule = |name: &str, port| format!("  rule {{\n    name = \"{name}\"\n    port = {port}\n    mode = var.modes.{name}\n  }}\n");
-    let block = format!("resource \"acme_thing\" \"a\" {{\n{}{}}}\nvariable \"modes\" {{}}\n", rule("x", 1), rule("y", 2));
+    let rule = |name: &str, port| {
+        format!("  rule {{\n    name = \"{name}\"\n    port = {port}\n    mode = var.modes.{name}\n  }}\n")
+    };
+    let block =
+        format!("resource \"acme_thing\" \"a\" {{\n{}{}}}\nvariable \"modes\" {{}}\n", rule("x", 1), rule("y", 2));
     let root = "variable \"all\" {}\nlocals {\n  modes = var.all\n}\nmodule \"m\" {\n  source = \"./m\"\n  modes = local.modes\n}\n";
     folder.write("config/m/main.tf", block).write("config/main.tf", root);
     folder.write("config/terraform.tfvars", "all = {\n  x = \"SLOW\"\n  y = \"fast\"\n}\n");
     let finding = &folder.analyze("--config config").findings()[0];
-    let places = finding["locations"].as_array().unwrap().iter().map(|place| format!("{}:{}", place["file"].as_str().unwrap(), place["line"]));
+    let places = finding["locations"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|place| format!("{}:{}", place["file"].as_str().unwrap(), place["line"]));
     assert_eq!(places.collect::<Vec<_>>(), ["terraform.tfvars:3", "m/main.tf:10"]);
 }

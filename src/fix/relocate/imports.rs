@@ -2,7 +2,7 @@
 
 use crate::fix::layout;
 use crate::fix::recipe::{Edit, Recipe};
-use crate::fix::site::{Site};
+use crate::fix::site::Site;
 use crate::fix::sites::Sites;
 use crate::fix::steps::Step;
 use crate::snapshot::Address;
@@ -12,16 +12,30 @@ const HAS_IMPORT_BLOCKS: &str = "1.5";
 
 /// Import blocks go in the root module. Where workspaces share the source, and in old versions, commands take their
 /// place, so that the patch holds no workspace's ids.
-pub fn add(sites: &Sites, owners: &[Site], imports: &[(&Site, Address, String)], recipe: &mut Recipe) -> Result<(), String> {
+pub fn add(
+    sites: &Sites,
+    owners: &[Site],
+    imports: &[(&Site, Address, String)],
+    recipe: &mut Recipe,
+) -> Result<(), String> {
     let Some(first) = owners.first() else { return Ok(()) };
-    let has_blocks = first.is_at_least(HAS_IMPORT_BLOCKS) && owners.iter().all(|owner| owner.id.workspace == first.id.workspace) && !sites.shares_root(first);
+    let has_blocks = first.is_at_least(HAS_IMPORT_BLOCKS)
+        && owners.iter().all(|owner| owner.id.workspace == first.id.workspace)
+        && !sites.shares_root(first);
     let mut blocks = String::new();
     for (owner, address, id) in imports {
         if has_blocks {
-            blocks += &format!("\n{}", layout::block("import", &[format!("  to = {address}"), format!("  id = {}", layout::quoted(id))]));
+            blocks += &format!(
+                "\n{}",
+                layout::block("import", &[format!("  to = {address}"), format!("  id = {}", layout::quoted(id))])
+            );
             recipe.expected.imported.push((owner.instance.0.clone(), address.to_string()));
         } else {
-            recipe.steps.push(Step::new(owner, "Import the entry, which stays in place.", ["import", address.as_str(), id]));
+            recipe.steps.push(Step::new(
+                owner,
+                "Import the entry, which stays in place.",
+                ["import", address.as_str(), id],
+            ));
         }
     }
     let tidy = if blocks.is_empty() { "" } else { " Then delete the import blocks, whose ids fit no other workspace." };

@@ -22,32 +22,51 @@ use pairing::Entry;
 use standalone::{Mover, Standalone};
 
 /// The block is moved for all of its instances, each of which keeps its own entries.
-pub fn recipe(how: &Move, finding: &Finding, site: &Site, attributes: &[Name], sites: &Sites) -> Result<Recipe, String> {
+pub fn recipe(
+    how: &Move,
+    finding: &Finding,
+    site: &Site,
+    attributes: &[Name],
+    sites: &Sites,
+) -> Result<Recipe, String> {
     let body = &site.block.body;
-    if how.types.family(&site.address.kind).is_none() || attributes.iter().any(|name| !how.blocks.iter().any(|block| **block == **name)) {
+    if how.types.family(&site.address.kind).is_none()
+        || attributes.iter().any(|name| !how.blocks.iter().any(|block| **block == **name))
+    {
         return Err("not all that is contested can be moved to resources of its own".to_owned());
     } else if attributes.iter().any(|name| body.has_attribute(name)) {
         return Err("the owner gives its entries as a list and not as blocks".to_owned());
     } else if sites.has_unseen_sibling(&site.instance.0) {
         return Err("another workspace shares its root module, and what that must import is not known".to_owned());
-    } else if let Some(name) = attributes.iter().find(|name| site.mentions(&format!("{}.{name}", site.address.local())) > 0) {
+    } else if let Some(name) =
+        attributes.iter().find(|name| site.mentions(&format!("{}.{name}", site.address.local())) > 0)
+    {
         return Err(format!("something refers to its {name}, which would then hold the other entries too"));
     }
-    let owners = sites.sharing(&site.instance).iter().map(|instance| sites.of(instance)).collect::<Result<Vec<_>, _>>()?;
-    let (mut recipe, mut made, mut removed, mut imports) = (Recipe::default(), Vec::<Standalone>::new(), Vec::new(), Vec::new());
+    let owners =
+        sites.sharing(&site.instance).iter().map(|instance| sites.of(instance)).collect::<Result<Vec<_>, _>>()?;
+    let (mut recipe, mut made, mut removed, mut imports) =
+        (Recipe::default(), Vec::<Standalone>::new(), Vec::new(), Vec::new());
     for attribute in attributes {
         let entries = owners.iter().map(|owner| pairing::entries(owner, attribute)).collect::<Result<Vec<_>, _>>()?;
         let entries: Vec<Entry> = entries.into_iter().flatten().collect();
         overlap::check(how, finding, attribute, &entries, sites)?;
         let blocks: Vec<&Block> = body.blocks().filter(|block| block_name(block) == &**attribute).collect();
         for outer in blocks {
-            let own: Vec<&Entry> = entries.iter().filter(|entry| span(outer).contains(&entry.node.span().start)).collect();
+            let own: Vec<&Entry> =
+                entries.iter().filter(|entry| span(outer).contains(&entry.node.span().start)).collect();
             let mover = Mover::new(how, site, outer, &own)?;
             removed.push(mover.extent());
             for part in &how.parts {
                 let Some(standalone) = mover.standalone(part, &made)? else { continue };
                 for entry in &own {
-                    let address = Address::new(entry.owner.address.modules.clone(), "managed", &how.into, &standalone.name, mover.repetition.key_of(entry));
+                    let address = Address::new(
+                        entry.owner.address.modules.clone(),
+                        "managed",
+                        &how.into,
+                        &standalone.name,
+                        mover.repetition.key_of(entry),
+                    );
                     imports.extend(mover.import_id(entry, part)?.map(|id| (entry.owner, address, id)));
                 }
                 recipe.expected.new_blocks.push(format!("{}.{}", how.into, standalone.name));
@@ -57,7 +76,9 @@ pub fn recipe(how: &Move, finding: &Finding, site: &Site, attributes: &[Name], s
     }
     let after_owner = layout::line_end(&site.file.text, span(site.block).end);
     let new = (after_owner..after_owner, made.iter().map(|each| format!("\n{}", each.text)).collect());
-    recipe.own_edits.extend(closing_gaps(&site.file.text, removed).into_iter().chain([new]).map(|(range, text)| site.edit(range, text).1));
+    recipe.own_edits.extend(
+        closing_gaps(&site.file.text, removed).into_iter().chain([new]).map(|(range, text)| site.edit(range, text).1),
+    );
     imports::add(sites, &owners, &imports, &mut recipe)?;
     Ok(recipe)
 }

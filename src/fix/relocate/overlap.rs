@@ -10,8 +10,12 @@ use crate::snapshot::Value;
 pub fn check(how: &Move, finding: &Finding, attribute: &str, entries: &[Entry], sites: &Sites) -> Result<(), String> {
     for own in entries.chunk_by(|a, b| a.owner.id == b.owner.id) {
         let members = members((finding, own[0].owner_id()), (attribute, &how.parent), sites);
-        if let Some((twin, _)) = members.iter().find(|(_, member)| own.iter().any(|entry| may_be_twins(how, entry, member))) {
-            return Err(format!("{twin} may declare the same entry as an inline block, so it takes a choice between two owners"));
+        if let Some((twin, _)) =
+            members.iter().find(|(_, member)| own.iter().any(|entry| may_be_twins(how, entry, member)))
+        {
+            return Err(format!(
+                "{twin} may declare the same entry as an inline block, so it takes a choice between two owners"
+            ));
         }
     }
     Ok(())
@@ -24,15 +28,18 @@ fn members<'a>(
     sites: &Sites<'a>,
 ) -> Vec<(&'a str, &'a Value)> {
     let is_member = |kind: &str, value: &Value| {
-        let entries = sites.fleet.catalog.collections.iter().filter(|entry| entry.owner.attributes.iter().any(|name| name == attribute));
+        let entries = sites
+            .fleet
+            .catalog
+            .collections
+            .iter()
+            .filter(|entry| entry.owner.attributes.iter().any(|name| name == attribute));
         entries.map(|entry| &entry.member).any(|side| side.types.family(kind).is_some() && side.when.holds(value))
     };
     // One that the owner lists too is never revoked, so the finding may not name it.
-    let points_at_owner = |address: &str, value: &Value| {
-        match value.get(parent).text().zip(owner_id) {
-            Some((named, own)) => named == own,
-            None => finding.roots.iter().any(|root| root.address == address),
-        }
+    let points_at_owner = |address: &str, value: &Value| match value.get(parent).text().zip(owner_id) {
+        Some((named, own)) => named == own,
+        None => finding.roots.iter().any(|root| root.address == address),
     };
     let planned = sites.all_wanted().map(|(address, value)| (address.as_str(), &address.kind, value));
     planned

@@ -29,13 +29,21 @@ impl Repetition {
     pub fn of(site: &Site, outer: &Block, entries: &[&Entry]) -> Result<Self, String> {
         let of_owner = ["for_each", "count"].into_iter().find_map(|name| site.block.body.get_attribute(name));
         let Some(given) = outer.body.get_attribute("for_each").filter(|_| outer.has_ident("dynamic")) else {
-            let owner_key = of_owner.map_or("", |given| if given.has_key("count") { "[count.index]" } else { "[each.key]" });
-            return Ok(Self { line: of_owner.map(|given| site.text(given).to_owned()), owner_key, iterator: None, keys: Keys::OfOwner });
+            let owner_key =
+                of_owner.map_or("", |given| if given.has_key("count") { "[count.index]" } else { "[each.key]" });
+            return Ok(Self {
+                line: of_owner.map(|given| site.text(given).to_owned()),
+                owner_key,
+                iterator: None,
+                keys: Keys::OfOwner,
+            });
         };
         let renamed = outer.body.get_attribute("iterator").map(|iterator| site.text(&iterator.value));
         let (iterator, collection) = (renamed.unwrap_or(block_name(outer)), site.text(&given.value));
         let iterations = entries.iter().map(|entry| entry.node.iteration()).collect::<Option<Vec<_>>>();
-        let iterations = iterations.filter(|all| !all.is_empty()).ok_or("what its dynamic block is made from is not in the source")?;
+        let iterations = iterations
+            .filter(|all| !all.is_empty())
+            .ok_or("what its dynamic block is made from is not in the source")?;
         let (keys, collection) = if of_owner.is_some() {
             return Err("the owner has count or for_each, and a dynamic block too".to_owned());
         } else if iterations.iter().all(|(key, _)| key.is_some_and(|key| key.text().is_some())) {
@@ -43,8 +51,10 @@ impl Repetition {
         } else if mentions(site.text(outer), &format!("{iterator}.key")).next().is_some() {
             return Err("its dynamic block uses the position in a list, which would be no lasting key".to_owned());
         } else {
-            let sample = iterations[0].1.entries(false).into_iter().filter_map(|(key, _)| Some(Name::from(key?.text()?)));
-            let is_plain = |name: &Name| entries.iter().all(|entry| made_key(entry, std::slice::from_ref(name)).is_some());
+            let sample =
+                iterations[0].1.entries(false).into_iter().filter_map(|(key, _)| Some(Name::from(key?.text()?)));
+            let is_plain =
+                |name: &Name| entries.iter().all(|entry| made_key(entry, std::slice::from_ref(name)).is_some());
             let mut fields: Vec<Name> = sample.filter(is_plain).collect();
             let are_distinct = |fields: &[Name]| {
                 let keys = entries.iter().filter_map(|entry| Some((entry.owner.id, made_key(entry, fields)?)));
@@ -62,7 +72,12 @@ impl Repetition {
             };
             (Keys::Made(fields), format!("{{ for entry in {collection} : {key} => entry }}"))
         };
-        Ok(Self { line: Some(format!("for_each = {collection}")), owner_key: "", iterator: Some(iterator.to_owned()), keys })
+        Ok(Self {
+            line: Some(format!("for_each = {collection}")),
+            owner_key: "",
+            iterator: Some(iterator.to_owned()),
+            keys,
+        })
     }
 
     pub fn key_of(&self, entry: &Entry) -> Option<Key> {
@@ -89,5 +104,9 @@ fn made_key(entry: &Entry, fields: &[Name]) -> Option<String> {
     let (_, element) = entry.node.iteration()?;
     let text = |value: Option<Value>| Some(value?.scalar_text()?.to_owned());
     let parts = fields.iter().map(|name| text(element.member(name).pop()?.constant()));
-    if fields.is_empty() { text(element.constant()) } else { parts.collect::<Option<Vec<_>>>().map(|parts| parts.join("-")) }
+    if fields.is_empty() {
+        text(element.constant())
+    } else {
+        parts.collect::<Option<Vec<_>>>().map(|parts| parts.join("-"))
+    }
 }

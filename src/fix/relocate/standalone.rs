@@ -8,8 +8,8 @@ use super::pairing::Entry;
 use super::repetition::Repetition;
 use crate::catalog::Move;
 use crate::fix::layout;
-use crate::fix::syntax::constant;
 use crate::fix::site::{Site, span};
+use crate::fix::syntax::constant;
 use crate::source::block_name;
 
 /// One new resource.
@@ -30,7 +30,12 @@ pub struct Mover<'a> {
 }
 
 impl<'a> Mover<'a> {
-    pub fn new(how: &'a Move, site: &'a Site<'a>, outer: &'a Block, entries: &'a [&'a Entry<'a>]) -> Result<Self, String> {
+    pub fn new(
+        how: &'a Move,
+        site: &'a Site<'a>,
+        outer: &'a Block,
+        entries: &'a [&'a Entry<'a>],
+    ) -> Result<Self, String> {
         let block = outer.body.get_blocks("content").next().filter(|_| outer.has_ident("dynamic")).unwrap_or(outer);
         Ok(Self { how, site, outer, block, entries, repetition: Repetition::of(site, outer, entries)? })
     }
@@ -49,7 +54,9 @@ impl<'a> Mover<'a> {
     /// `None` if the block has nothing of this part.
     pub fn standalone(&self, part: &[String], made: &[Standalone]) -> Result<Option<Standalone>, String> {
         let (how, site, text) = (self.how, self.site, &self.site.file.text);
-        let is_used = |name: &&String| self.block.body.has_attribute(name) && self.entries.iter().all(|entry| !entry.element.get(name).is_blank());
+        let is_used = |name: &&String| {
+            self.block.body.has_attribute(name) && self.entries.iter().all(|entry| !entry.element.get(name).is_blank())
+        };
         let is_known = |name: &str| how.shared.iter().chain(how.parts.iter().flatten()).any(|known| known == name);
         let is_computed_as_empty = |name: &String| {
             self.block.body.get_attribute(name).is_some_and(|attribute| constant(&attribute.value).is_none())
@@ -96,7 +103,8 @@ impl<'a> Mover<'a> {
                     .map(|line| format!("{}\n", outdent(line))),
             );
             if is_kept {
-                let moved = format!("{}{}", self.repetition.translate(self.value(attribute)?), &text[span(attribute).end..end]);
+                let moved =
+                    format!("{}{}", self.repetition.translate(self.value(attribute)?), &text[span(attribute).end..end]);
                 let indented = moved.trim_end().replace(&format!("\n{surplus}"), "\n");
                 lines.push(format!("  {} = {}", how.rename.get(key).map_or(key, String::as_str), indented));
             }

@@ -42,9 +42,14 @@ pub fn advice(evidence: &Evidence, problem: &Problem, remedy: Remedy) -> Advice 
             (documented.map(|(advice, owner)| fight::fill(evidence, problem, advice.fix, owner)).unwrap_or_default(), None)
         }
         Cure::Switch { cure, .. } => (evidence.catalog.cures[*cure].says.clone(), evidence.catalog.cures[*cure].gives_up.clone()),
-        Cure::WriteLive { edits, in_place: false, .. } => {
+        Cure::WriteLive { instance, edits, in_place: false } => {
+            let origin = |edit: &Edit| {
+                let trace = evidence.trace(*instance, evidence.current(*instance)?.0, edit.attribute().filter(|_| edit.path.len() == 1)?);
+                Some(format!(" It is made from {}, so convert that value or take another attribute.", trace.origins.first()?.block))
+            };
+            let made_from = edits.iter().filter(|edit| !edit.removed.is_empty()).find_map(origin).unwrap_or_default();
             let lost = list(edits.iter().filter(|edit| !edit.added.is_empty()).map(|edit| side(&edit.added)));
-            (sentence(list(edits.iter().map(write_live))), Some(format!("The configuration no longer asks for {lost}.")))
+            (sentence(list(edits.iter().map(write_live))) + &made_from, Some(format!("The configuration no longer asks for {lost}.")))
         }
         Cure::WriteLive { edits, .. } => {
             (format!("Give {} the live value as a literal.", paths(edits.iter())), Some("It no longer follows what it was made from.".to_owned()))
@@ -85,8 +90,13 @@ pub fn advice(evidence: &Evidence, problem: &Problem, remedy: Remedy) -> Advice 
             (by_hand(evidence, problem, manual), None)
         }
     };
-    let is_documented = matches!(remedy.cure, Cure::MoveOut { .. } | Cure::DropKeys { .. } | Cure::Share { .. } | Cure::Manual(Manual::Documented { .. }));
-    let caution = documented.filter(|_| is_documented).and_then(|(advice, owner)| Some(fight::fill(evidence, problem, advice.warning?, owner)));
+    let is_documented = matches!(
+        remedy.cure,
+        Cure::MoveOut { .. } | Cure::DropKeys { .. } | Cure::Share { .. } | Cure::Manual(Manual::Documented { .. })
+    );
+    let caution = documented
+        .filter(|_| is_documented)
+        .and_then(|(advice, owner)| Some(fight::fill(evidence, problem, advice.warning?, owner)));
     Advice {
         kind: remedy.cure.name(),
         safety: remedy.safety,

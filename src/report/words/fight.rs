@@ -149,7 +149,8 @@ fn notes(problem: &Problem, verb: &str) -> BTreeMap<InstanceId, String> {
     for removal in problem.clashes().flat_map(|clash| &clash.removals) {
         removed.entry(removal.owner).or_default().insert(content(removal));
     }
-    let victims = problem.clashes()
+    let victims = problem
+        .clashes()
         .filter(|clash| !clash.losses.is_empty())
         .map(|clash| (clash.member, "puts it back".to_owned()));
     let owners = removed.into_iter().filter_map(|(id, all)| {

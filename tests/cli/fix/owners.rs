@@ -47,8 +47,11 @@ fn an_unknown_providers_own_flag_comes_before_a_merge() {
     let fight = |flag: &str| {
         let value = |role: &str| json!({"id": "group-0123456789abcdef0", "group": "group-0123456789abcdef0", "roles": [role], flag: true});
         let turn = |turn: usize| {
-            let [(loser, own), (winner, other)] = [[("a", "read"), ("b", "write")], [("b", "write"), ("a", "read")]][turn % 2];
-            Plan::new().revert(&format!("acme_roles.{loser}"), value(other), value(own)).keep(&format!("acme_roles.{winner}"), value(other))
+            let [(loser, own), (winner, other)] =
+                [[("a", "read"), ("b", "write")], [("b", "write"), ("a", "read")]][turn % 2];
+            Plan::new()
+                .revert(&format!("acme_roles.{loser}"), value(other), value(own))
+                .keep(&format!("acme_roles.{winner}"), value(other))
         };
         let folder = Folder::of((0..4).map(turn));
         let block = |name, role| format!("resource \"acme_roles\" \"{name}\" {{\n  roles = [\"{role}\"]\n}}\n");

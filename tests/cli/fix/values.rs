@@ -46,13 +46,21 @@ fn a_downloaded_module_is_cured_through_its_input() {
     let folder = returning("module.m.acme_thing.a", json!({"mode": "FAST"}), json!({"mode": "fast"}), &calling);
     let manifest = r#"{"Modules": [{"Key": "m", "Source": "acme/m/any", "Dir": ".terraform/modules/m"}]}"#;
     folder.write("config/.terraform/modules/modules.json", manifest);
-    folder.write("config/.terraform/modules/m/main.tf", format!("variable \"mode\" {{}}\n{}", thing("  mode = var.mode\n")));
+    folder.write(
+        "config/.terraform/modules/m/main.tf",
+        format!("variable \"mode\" {{}}\n{}", thing("  mode = var.mode\n")),
+    );
     assert_eq!(written(&folder), calling.replace("fast", "FAST"));
 }
 
 #[test]
 fn a_heredoc_is_trimmed() {
-    let folder = returning(THING, json!({"sql": "SELECT 1"}), json!({"sql": "SELECT 1\n"}), &thing("  sql = <<-SQL\n    SELECT 1\n  SQL\n"));
+    let folder = returning(
+        THING,
+        json!({"sql": "SELECT 1"}),
+        json!({"sql": "SELECT 1\n"}),
+        &thing("  sql = <<-SQL\n    SELECT 1\n  SQL\n"),
+    );
     assert_eq!(applied(&folder), thing("  sql = trimspace(<<-SQL\n    SELECT 1\n  SQL\n  )\n"));
 }
 
@@ -66,14 +74,17 @@ fn a_list_is_put_in_the_live_order_with_its_references() {
 #[test]
 fn a_default_is_declared_inside_jsonencode() {
     let text = thing("  spec = jsonencode({\n    name = \"x\"\n  })\n");
-    let folder = returning(THING, json!({"spec": r#"{"name":"x","retries":3}"#}), json!({"spec": r#"{"name":"x"}"#}), &text);
+    let folder =
+        returning(THING, json!({"spec": r#"{"name":"x","retries":3}"#}), json!({"spec": r#"{"name":"x"}"#}), &text);
     assert_eq!(applied(&folder), thing("  spec = jsonencode({\n    name    = \"x\"\n    retries = 3\n  })\n"));
 }
 
 #[test]
 fn a_member_that_the_api_moves_is_renamed_and_keeps_its_reference() {
     let entry = |user: &str, robot: &str| json!({"access": [{"level": "run", "user": user, "robot": robot}, {"level": "read", "user": "sam", "robot": ""}]});
-    let text = thing("  access {\n    level = \"run\"\n    user  = var.deployer\n  }\n  access {\n    level = \"read\"\n    user  = \"sam\"\n  }\n");
+    let text = thing(
+        "  access {\n    level = \"run\"\n    user  = var.deployer\n  }\n  access {\n    level = \"read\"\n    user  = \"sam\"\n  }\n",
+    );
     let folder = returning(THING, entry("", "deployer-7"), entry("deployer-7", ""), &text);
     assert_eq!(applied(&folder), text.replace("user  = var", "robot = var"));
 }
@@ -83,7 +94,12 @@ fn an_argument_that_the_api_drops_is_left_out_only_where_it_is_dropped() {
     let plan = |kept: &str| {
         let value = |limit: &str| json!({"id": "a", "limit": limit});
         let plan = Plan::new().update("acme_thing.a[\"small\"]", value(""), value("M60"));
-        plan.change("acme_thing.a[\"big\"]", &[if kept.is_empty() { "update" } else { "no-op" }], value(kept), value("M60"))
+        plan.change(
+            "acme_thing.a[\"big\"]",
+            &[if kept.is_empty() { "update" } else { "no-op" }],
+            value(kept),
+            value("M60"),
+        )
     };
     let text = thing("  for_each = var.all\n  limit    = \"M60\"\n");
     assert_eq!(applied(&repeating(plan(""), &text)), thing("  for_each = var.all\n"));
@@ -92,7 +108,8 @@ fn an_argument_that_the_api_drops_is_left_out_only_where_it_is_dropped() {
 
 fn stamped(argument: &str, body: &str) -> Folder {
     let plan = |day| {
-        let plan = Plan::new().update(THING, json!({"id": "a", argument: format!("2026-01-0{day}")}), json!({"id": "a"}));
+        let plan =
+            Plan::new().update(THING, json!({"id": "a", argument: format!("2026-01-0{day}")}), json!({"id": "a"}));
         plan.with("/change/after_unknown", json!({argument: true}))
     };
     let folder = Folder::of([1, 2, 3].map(plan));
@@ -110,7 +127,9 @@ fn an_impure_value_is_made_once_and_a_trigger_only_when_asked() {
 
 #[test]
 fn a_change_that_opens_access_is_never_ignored() {
-    let changing = |name: &'static str| drifting(move |value| json!({"id": "a", name: value}), &thing(&format!("  {name} = \"ours\"\n")));
+    let changing = |name: &'static str| {
+        drifting(move |value| json!({"id": "a", name: value}), &thing(&format!("  {name} = \"ours\"\n")))
+    };
     let folder = changing("public_access");
     assert_refused(&folder, "do not ignore it");
     assert!(!folder.analyze("--config config").out.contains("ignore_changes"));

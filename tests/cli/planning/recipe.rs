@@ -40,7 +40,11 @@ fn a_pull_request_is_opened_once_and_only_for_the_patch_that_is_verified() {
     let mut bash = Command::new("bash");
     bash.args(["-ec", &format!("{STAND_INS}\n{script}\n{script}")]).current_dir(folder.path(""));
     bash.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).env("TFFLAP", env!("CARGO_BIN_EXE_tfflap"));
-    let ran = finish(bash.env("RUNNER_TEMP", temporary.path("")).env("TMPDIR", temporary.path("tmp")).env("HOME", temporary.path("")));
+    let ran = finish(
+        bash.env("RUNNER_TEMP", temporary.path(""))
+            .env("TMPDIR", temporary.path("tmp"))
+            .env("HOME", temporary.path("")),
+    );
     let requests = read(&temporary, "requests");
     assert!(ran.code == 0 && ran.out.contains("still changes acme_other.b"), "{}{}", ran.out, ran.err);
     assert!(requests.lines().count() == 1 && requests.contains("--title End a recurring diff"), "{requests}");

@@ -64,7 +64,10 @@ fn a_patch_that_cures_is_verified_and_described() {
 
 #[test]
 fn a_patch_that_would_destroy_something_is_withheld() {
-    assert_withheld(cured().change("acme_other.b", &["delete"], neighbour(1), Json::Null), "would destroy acme_other.b");
+    assert_withheld(
+        cured().change("acme_other.b", &["delete"], neighbour(1), Json::Null),
+        "would destroy acme_other.b",
+    );
 }
 
 #[test]
@@ -109,7 +112,8 @@ fn every_workspace_that_uses_the_file_is_planned() {
     folder.write("tfflap.toml", declare("dev") + &declare("prod"));
     let destroys = cured().change("acme_other.b", &["delete"], neighbour(1), Json::Null);
     folder.write("app/harm", destroys.0.to_string());
-    let behaviour = read(&folder, "app/behaviour").replace("else", "elif [ $TF_WORKSPACE = prod ]; then cp harm queue/0; else");
+    let behaviour =
+        read(&folder, "app/behaviour").replace("else", "elif [ $TF_WORKSPACE = prod ]; then cp harm queue/0; else");
     folder.write("app/behaviour", behaviour);
     let (ran, said) = verify(&folder, "--workspace dev");
     assert!(ran.out.is_empty() && said.contains("would destroy acme_other.b in prod"), "{said}");
