@@ -8,6 +8,7 @@ mod gate;
 mod graph;
 mod history;
 mod illustrate;
+mod init;
 mod input;
 mod output;
 mod planning;
@@ -30,6 +31,7 @@ enum Command {
     Analyze(analyze::Analyze),
     Explain(explain::Explain),
     Graph(graph::Graph),
+    Init(init::Init),
     Scan(scan::Scan),
     Audit(audit::Audit),
     Record(record::Record),
@@ -82,6 +84,7 @@ pub fn main() -> ExitCode {
         Ok(Command::Analyze(command)) => command.run(),
         Ok(Command::Explain(command)) => command.run(),
         Ok(Command::Graph(command)) => command.run(),
+        Ok(Command::Init(command)) => command.run(),
         Ok(Command::Scan(command)) => command.run(),
         Ok(Command::Audit(command)) => command.run(),
         Ok(Command::Record(command)) => command.run(),

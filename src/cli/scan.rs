@@ -9,12 +9,14 @@ use super::output::Output;
 use super::planning::Planning;
 use crate::job::coverage::{self, Health};
 use crate::job::{Gathered, Neighbours};
-use crate::project::{Project, Target, ci};
+use crate::project::{Project, Target, ci, survey};
 use crate::runner::{Planned, Planner, SchemaFinder};
 use crate::snapshot::Snapshot;
 use crate::store::Batch;
 
 const JOBS: usize = 4;
+const DECLARE_IT: &str = "\nIts directory has variables or backend files that tfflap.toml does not name. `tfflap init` \
+                          declares a workspace for each environment";
 
 /// Plan each root module, record the plans and report: the nightly job
 #[derive(clap::Args)]
@@ -109,10 +111,12 @@ impl Scan {
             });
             health.push(if kept.is_ok() { Health::Planned } else { Health::Failed });
             if let Err(error) = kept {
-                gathered.errors.push(format!("{}: {error}", target.name));
-                // A mistyped TF_WORKSPACE must not become a workspace that has failed in every later report.
-                let is_unheard_of =
-                    inputs.stored.is_empty() && target.declared.name.is_empty() && target.terraform_workspace.is_some();
+                let lacks_files = survey::lacks_its_files(target);
+                gathered.errors.push(format!("{}: {error}{}", target.name, if lacks_files { DECLARE_IT } else { "" }));
+                // Neither that nor a mistyped TF_WORKSPACE may become a workspace that has failed in every later report.
+                let is_unheard_of = inputs.stored.is_empty()
+                    && target.declared.name.is_empty()
+                    && (lacks_files || target.terraform_workspace.is_some());
                 gathered.errors.extend(
                     (!is_speculative && !is_unheard_of)
                         .then(|| store.record_failure(&target.name, &recorded).err())

@@ -4,20 +4,21 @@ pub mod ci;
 pub mod module;
 mod roots;
 pub mod settings;
+pub mod survey;
 
 use std::path::{Path, PathBuf};
 
 use crate::read::DEFAULT_WORKSPACE;
 use settings::{Declared, Settings};
 
-const SETTINGS: &str = "tfflap.toml";
+pub const SETTINGS: &str = "tfflap.toml";
 const DEFAULT_STORE: &str = ".tfflap";
 
 pub struct Project {
     /// Where `tfflap.toml` is; or else the top of the repository; or else the current directory.
     pub root: PathBuf,
     /// What the names of workspaces are relative to.
-    top: PathBuf,
+    pub top: PathBuf,
     pub settings: Settings,
 }
 

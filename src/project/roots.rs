@@ -12,7 +12,7 @@ use crate::source::{self, Outline};
 const LIBRARIES: [&str; 5] = ["modules", "examples", "test", "tests", "fixtures"];
 
 /// Where Terragrunt puts the units that it generates for a stack.
-const GENERATED: &str = ".terragrunt-stack";
+pub const GENERATED: &str = ".terragrunt-stack";
 
 pub struct Found {
     pub roots: Vec<PathBuf>,
@@ -59,7 +59,7 @@ fn is_stack(folder: &Path) -> bool {
     folder.join(module::STACK_FILE).is_file()
 }
 
-fn is_library(top: &Path, folder: &Path) -> bool {
+pub fn is_library(top: &Path, folder: &Path) -> bool {
     folder
         .strip_prefix(top)
         .is_ok_and(|relative| relative.iter().any(|part| LIBRARIES.iter().any(|name| part == *name)))

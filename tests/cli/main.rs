@@ -7,6 +7,7 @@ mod damage;
 mod fix;
 mod formats;
 mod html;
+mod init;
 mod investigation;
 mod job;
 mod layout;
