@@ -116,6 +116,7 @@ fn recurrence(seen: &Recurrence, course: Course) -> Option<Ruling> {
         _ if seen.was_held => (RecurringDrift, ExternalWriter, &[]),
         (_, Shape::Vanishes) if seen.may_be_overlooked => (RecurringDrift, Unknown, &[Normalization, ExternalWriter]),
         (_, Shape::Vanishes) => (RecurringDrift, ExternalWriter, &[NotPersisted]),
+        _ if seen.is_another_time => (Perpetual, NotPersisted, &[ExternalWriter]),
         _ if seen.shows_writes => (RecurringDrift, ExternalWriter, &[]),
         (_, Shape::Hidden | Shape::InSister(_)) => (Perpetual, by_shape, &[]),
         _ if seen.suits_people => (RecurringDrift, ExternalWriter, &[NotPersisted]),

@@ -54,8 +54,11 @@ fn observe<'a>(evidence: &'a Evidence, id: InstanceId, series: &'a Series) -> Op
     let absence = Absence::after(evidence, id, &runs)?;
     // One new value may be a release that both sides have yet to get.
     let has_moved_on = values.len() > latest.end + 1;
-    let course =
-        Course { has_ended: has_moved_on || absence.now > LONGEST_REST, absence: Some(absence), is_mended: false };
+    // Without a state from between two plans, the switch shows only as the same change being back.
+    let is_back = series.is_current && (series.last().follows_a_write() || series.last().was_overwritten());
+    let absence = Some(absence).filter(|_| !is_back);
+    let has_ended = has_moved_on || absence.is_some_and(|absence| absence.now > LONGEST_REST);
+    let course = Course { has_ended, absence, is_mended: false };
     let alternation = Alternation {
         series,
         longest_rest: latest.clone().map(rest).max()?,
@@ -85,7 +88,11 @@ fn applied_values(evidence: &Evidence, id: InstanceId, series: &Series) -> Vec<(
         if instance.is_planned(at) {
             let inferred = step.filter(|step| step.stored_is_inferred && step.stored == step.live);
             let stored = recorded_stored(evidence, id, at).or(inferred.map(|step| &step.stored));
-            stored.into_iter().for_each(|stored| note(at, stored));
+            // A value dates from the apply that stored it, whether a state or only the next plan shows it.
+            let is_applied =
+                |run: &usize| evidence.changes(id).step_at(*run).is_some_and(|step| step.applied.is_proven());
+            let since = at.checked_sub(1).filter(|run| is_applied(run) && !history.runs[*run].has_state);
+            stored.into_iter().for_each(|stored| note(since.unwrap_or(at), stored));
         } else if history.is_gone(instance, at) {
             note(at, &Value::Null);
         }

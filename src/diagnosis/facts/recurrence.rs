@@ -44,6 +44,8 @@ pub struct Recurrence<'a> {
     pub was_held: bool,
     /// The live value is not the same each time, or a revision or time of writing drifts along with it.
     pub shows_writes: bool,
+    /// A time is wanted and another is found, as when the API puts the time of the write in its place.
+    pub is_another_time: bool,
     /// The history shows somebody making this very edit.
     pub was_edited: bool,
     pub is_in_tags: bool,
@@ -75,7 +77,11 @@ fn latest_spell<'a>(evidence: &Evidence, id: InstanceId, series: &'a Series, und
             // An object that is still in the state was not destroyed by an apply: it has expired.
             let has_expired = series.target == Target::Creation
                 && evidence.changes(id).step_at(occurrence.first).is_some_and(|step| !step.stored.is_null());
-            is_of_a_value && !has_expired && occurrence.was_overwritten()
+            // Where that has been seen once, it also accounts for the same edit being back straight after an apply.
+            let is_like = |seen: &Occurrence| seen.was_overwritten() && seen.edit.same_as(&occurrence.edit);
+            let is_back =
+                || occurrence.follows_a_write() && !occurrence.drifted && series.occurrences.iter().any(is_like);
+            is_of_a_value && !has_expired && (occurrence.was_overwritten() || is_back())
         }
     };
     let belong_together = |a: &&Occurrence, b: &&Occurrence| match undoer {
@@ -154,6 +160,7 @@ fn observe<'a>(
         was_held,
         shows_writes: pairs().any(|(a, b)| !same_set(&a.edit.removed, &b.edit.removed))
             || (spell.len() > 1 && spell[1..].iter().all(|each| has_writer_marks(evidence, id, each))),
+        is_another_time: [&live, &wanted].iter().all(|value| value.text().and_then(compare::moment).is_some()),
         was_edited: was_held
             || series.occurrences.iter().any(|each| each.start == Start::Edited && each.edit.same_as(&last.edit)),
         is_in_tags,

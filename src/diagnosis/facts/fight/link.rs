@@ -6,7 +6,7 @@ use crate::compare::same;
 use crate::diagnosis::attribute::{Attributes, Role};
 use crate::diagnosis::changes::Evidence;
 use crate::diagnosis::fleet::InstanceId;
-use crate::snapshot::{Path, Value, looks};
+use crate::snapshot::{Name, Path, Value, looks};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Strength {
@@ -70,13 +70,17 @@ fn strength(value: &Value) -> Strength {
     if value.text().is_some_and(looks::is_unique) { Strength::Unique } else { Strength::ByName }
 }
 
-/// `ours` is the one that removes something.
-pub fn between(evidence: &Evidence, ours: &Keys, theirs: &Keys) -> Option<(Strength, Link)> {
+fn overlap(one: &[Name], other: &[Name]) -> bool {
+    one.starts_with(other) || other.starts_with(one)
+}
+
+/// `ours` is the one that removes something, at the path `removed`.
+pub fn between(evidence: &Evidence, ours: &Keys, theirs: &Keys, removed: &[Name]) -> Option<(Strength, Link)> {
     let is_contested = |path: &Path| {
         let mut series = [ours.id, theirs.id].into_iter().flat_map(|id| &evidence.changes(id).series);
         series.any(|series| {
             !series.path().is_empty()
-                && (series.path().starts_with(path) || path.starts_with(series.path()))
+                && overlap(series.path(), path)
                 && series.occurrences.iter().any(|each| each.drifted || each.follows_a_write())
         })
     };
@@ -96,6 +100,8 @@ pub fn between(evidence: &Evidence, ours: &Keys, theirs: &Keys) -> Option<(Stren
             || one.text().zip(other.text()).is_some_and(|(one, other)| looks::names_same_object(one, other))
         {
             _ if says_nothing => {}
+            // The content that a rival is suspected for cannot also be the link to it.
+            true if !same_kind && overlap(path, removed) && strength(one) != Strength::Unique => {}
             true if !matches!(role(path), Role::Scope | Role::Kind) => shared.push((path, one)),
             false if !is_contested(path) => differing.push(path),
             _ => {}

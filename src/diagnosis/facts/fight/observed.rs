@@ -77,7 +77,7 @@ fn weigh<'a>(
     let seen = evidence.seen(owner, run);
     let known =
         documented::between(evidence, (owner, run, seen.wanted()), (member, member_run, declared), removal.attribute());
-    let link = link::between(evidence, keys, &Keys::of(evidence, member, member_run, declared));
+    let link = link::between(evidence, keys, &Keys::of(evidence, member, member_run, declared), &edit.path);
     let strength = link.as_ref().map(|(strength, _)| *strength).max(known.as_ref().map(|(strength, _)| *strength))?;
 
     let is_one_value = !edit.of_elements && edit.path.len() == 1;
@@ -138,8 +138,11 @@ fn fits(evidence: &Evidence, removal: &Removal, clash: &Clash, rank: Rank, same_
         (true, false, Strength::Unique) => true,
         (true, false, Strength::ByName) => {
             let edit = &removal.last().edit;
-            let is_mutual =
-                !same_kind || edit.of_elements || losses.iter().any(|loss| same_set(&loss.edit.removed, &edit.added));
+            let trade_values = || {
+                losses.iter().any(|loss| same_set(&loss.edit.removed, &edit.added))
+                    && !rest_apart(evidence, removal, clash.member)
+            };
+            let is_mutual = !same_kind || edit.of_elements || trade_values();
             is_whole && (is_mutual || strikes.len() + losses.len() >= FEWEST_TURNS)
         }
         (true, false, _) => false,
@@ -211,6 +214,25 @@ fn read_alike(evidence: &Evidence, removal: &Removal, member: InstanceId) -> boo
     let lives = evidence.plans_of(member).map(|run| [removal.owner, member].map(|id| evidence.seen(id, run).live()));
     let mut both = lives.filter(|lives| lives.iter().all(|live| !live.is_null()));
     both.all(|[a, b]| same(a.get(removal.attribute()), b.get(removal.attribute())))
+}
+
+/// Whether the member finds its own value between two plans in which the owner finds another, as one object would not allow.
+fn rest_apart(evidence: &Evidence, removal: &Removal, member: InstanceId) -> bool {
+    let (owner, path) = (removal.owner, &removal.last().edit.path);
+    let at_rest = |id: InstanceId, run: usize| {
+        let seen = evidence.seen(id, run);
+        Some(seen.live().at(path)).filter(|live| same(live, &seen.wanted().at(path)))
+    };
+    evidence.plans_of(owner).zip(evidence.plans_of(owner).skip(1)).any(|(first, second)| {
+        let is_between = |run: &usize| {
+            let time = evidence.time(member.workspace, *run);
+            evidence.time(owner.workspace, first) < time && time <= evidence.time(owner.workspace, second)
+        };
+        let theirs =
+            evidence.plan_beside(member, owner, second).filter(is_between).and_then(|run| at_rest(member, run));
+        let ours = at_rest(owner, first).and(at_rest(owner, second));
+        ours.zip(theirs).is_some_and(|(ours, theirs)| !same(&ours, &theirs))
+    })
 }
 
 /// The content first shows in the plan after the member was written.
