@@ -1,4 +1,4 @@
-//! Seeded properties of the whole analysis.
+//! A seeded property of real recordings. Those of simulated histories are in `tests/laws`.
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
@@ -10,36 +10,8 @@ fn config() -> Config {
     Config { cases: 24, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() }
 }
 
-/// Two values that do not mean the same.
-fn real_change() -> impl Strategy<Value = (Json, Json)> {
-    let scalars = prop_oneof![
-        (1..500, 501..999).prop_map(|(a, b)| (json!(a), json!(b))),
-        ("[a-f]{3,9}", "[p-z]{3,9}").prop_map(|(a, b)| (json!(a), json!(b))),
-        any::<bool>().prop_map(|flag| (json!(flag), json!(!flag))),
-        "[a-z]{3,9}".prop_map(|text| (Json::Null, json!(text))),
-    ];
-    (scalars, 0..5, any::<bool>()).prop_map(|((a, b), shape, reversed)| {
-        let wrap = |value: Json| match shape {
-            0 => json!({"id": "x", "size": value}),
-            1 => json!({"id": "x", "tags": {"Team": value}}),
-            2 => json!({"id": "x", "rule": [{"port": 80}, {"port": 81, "to": value}]}),
-            3 => json!({"id": "x", "members": ["kept", value]}),
-            _ => json!({"id": "x", "policy": json!({"Statement": [{"Sid": "s", "Value": value}]}).to_string()}),
-        };
-        if reversed { (wrap(b), wrap(a)) } else { (wrap(a), wrap(b)) }
-    })
-}
-
 proptest! {
     #![proptest_config(config())]
-
-    #[test]
-    fn repeating_an_unapplied_change_never_creates_an_alarm((live, wanted) in real_change(), nights in 1..12usize, is_drift: bool, after_quiet: bool) {
-        let quiet = Plan::new().keep("acme_thing.a", if is_drift { wanted.clone() } else { live.clone() });
-        let plan = if is_drift { Plan::new().revert("acme_thing.a", live, wanted) } else { Plan::new().update("acme_thing.a", live, wanted) };
-        let ran = Folder::of(after_quiet.then_some(quiet).into_iter().chain(vec![plan; nights])).analyze("");
-        prop_assert_eq!((ran.code, ran.alarms()), (0, Vec::<String>::new()));
-    }
 
     #[test]
     fn unrelated_healthy_resources_change_no_finding(
