@@ -110,6 +110,8 @@ fn recurrence(seen: &Recurrence, course: Course) -> Option<Ruling> {
         (Undoer::OtherApply, _) => (FlipFlop, AlternatingInput, &[ExternalWriter]),
         (_, Shape::Respelled(_) | Shape::Masked) => (Perpetual, by_shape, &[]),
         (Undoer::OwnApply, Shape::Stuck) if seen.is_assumed => (Perpetual, by_shape, &[Normalization, ExternalWriter]),
+        // The API has kept this value before, so an apply that was not seen fits too.
+        (Undoer::OwnApply, Shape::Stuck) if seen.was_held => (Perpetual, by_shape, &[AlternatingInput, ExternalWriter]),
         (Undoer::OwnApply, Shape::Stuck | Shape::Added) => (Perpetual, by_shape, &[ExternalWriter]),
         (Undoer::OwnApply, Shape::InSister(_)) => (Perpetual, by_shape, &[NotPersisted]),
         (Undoer::OwnApply, _) => (Perpetual, by_shape, &[]),

@@ -57,6 +57,9 @@ pub fn other_cause(cause: Cause) -> OtherCause {
         Cause::ExternalWriter => {
             "Something outside Terraform may write it soon after each apply. The service's audit log would show that write."
         }
+        Cause::AlternatingInput => {
+            "Another pipeline may apply another value in between. The state saved right after an apply would then hold the wanted one."
+        }
         Cause::Normalization => {
             "The API may keep it under another spelling. Look at the object in the service right after an apply."
         }
