@@ -111,7 +111,7 @@ impl Scan {
             });
             health.push(if kept.is_ok() { Health::Planned } else { Health::Failed });
             if let Err(error) = kept {
-                let lacks_files = survey::lacks_its_files(target);
+                let lacks_files = runner.arguments.is_empty() && survey::lacks_its_files(target);
                 gathered.errors.push(format!("{}: {error}{}", target.name, if lacks_files { DECLARE_IT } else { "" }));
                 // Neither that nor a mistyped TF_WORKSPACE may become a workspace that has failed in every later report.
                 let is_unheard_of = inputs.stored.is_empty()

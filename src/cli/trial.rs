@@ -14,7 +14,7 @@ use crate::project::Target;
 use crate::read::KnownSecrets;
 use crate::runner::Runner;
 use crate::snapshot::{Content, Plan};
-use crate::source::Source;
+use crate::source::{DATA_DIRS, Source};
 
 /// Large, and of no use to a plan.
 const LEFT_OUT: [&str; 4] = [".git", ".terragrunt-cache", ".tfflap", "node_modules"];
@@ -83,8 +83,9 @@ impl<'a> Copy<'a> {
             // A broken link is of no use to a plan either.
             let Ok(entry) = entry else { continue };
             let to = copy.path().join(entry.path().strip_prefix(&self.top).map_err(io::Error::other)?);
-            let has_providers =
-                ["providers", "plugins"].iter().any(|name| entry.path().ends_with(Path::new(".terraform").join(name)));
+            let has_providers = ["providers", "plugins"]
+                .iter()
+                .any(|name| DATA_DIRS.iter().any(|data| entry.path().ends_with(Path::new(data).join(name))));
             if entry.file_type().is_file() {
                 std::fs::copy(entry.path(), to)?;
             } else if !entry.file_type().is_dir() {

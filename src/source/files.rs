@@ -9,6 +9,11 @@ use serde::Deserialize;
 use super::blocks;
 use crate::snapshot::configuration::{Module, Place};
 
+/// The `TF_DATA_DIR` that `tfflap init` gives to a workspace with a backend file.
+pub const OWN_DATA_DIR: &str = ".terraform/tfflap";
+/// Where `init` may have put modules and providers.
+pub const DATA_DIRS: [&str; 2] = [".terraform", OWN_DATA_DIR];
+
 const MOST_BYTES: u64 = 16 << 20;
 const DEEPEST_CALL: usize = 32;
 /// A few modules that each call the next twice make more calls than could ever be followed.
@@ -85,7 +90,9 @@ pub struct Loader<'a> {
 
 impl<'a> Loader<'a> {
     pub fn new(directory: &'a Path) -> Self {
-        let manifest = std::fs::read(directory.join(".terraform/modules/modules.json")).ok();
+        let manifests = DATA_DIRS.map(|data| directory.join(data).join("modules/modules.json"));
+        let newest = manifests.iter().max_by_key(|path| path.metadata().and_then(|file| file.modified()).ok());
+        let manifest = newest.and_then(|path| std::fs::read(path).ok());
         let manifest = manifest.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default();
         Self { modules: BTreeMap::new(), directory, manifest, calls: 0, files: BTreeMap::new(), problems: Vec::new() }
     }

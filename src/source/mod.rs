@@ -17,7 +17,7 @@ use crate::snapshot::{Address, Step};
 use files::ModuleFiles;
 
 pub use expressions::{IMPURE, block_name, key_name};
-pub use files::{Outline, SourceFile, outline};
+pub use files::{DATA_DIRS, OWN_DATA_DIR, Outline, SourceFile, outline};
 pub use flow::{Node, respell};
 pub use uses::{Hop, mentions};
 pub use written::{Written, each_element, may_be};

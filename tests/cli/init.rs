@@ -1,9 +1,10 @@
 //! `tfflap init`. Every variables and backend file holds a canary.
 
+use serde_json::json;
 use toml::Value;
 use yaml_rust2::YamlLoader;
 
-use crate::support::{Folder, files};
+use crate::support::{Folder, Plan, files};
 
 const REMOTE: &str = "terraform {\n  backend \"s3\" {}\n}\n";
 
@@ -168,10 +169,12 @@ fn a_scan_that_lacks_the_files_points_to_init_and_works_after_it() {
     let tool = r#"#!/bin/sh
 case "$*" in plan*-var-file=*) ;; plan*) echo 'Error: No value' >&2; exit 1 ;; show*) cat ../plan.json ;; esac"#;
     let folder = repository("app/main.tf app/dev.tfvars app/prod.tfvars");
-    folder.write("tool", tool).write("plan.json", crate::support::Plan::new().0.to_string());
+    folder.write("tool", tool).write("plan.json", Plan::new().0.to_string());
     std::fs::set_permissions(folder.path("tool"), PermissionsExt::from_mode(0o755)).unwrap();
     let scan = |flags: &str| folder.run(&format!("scan --tool ./tool {flags}"));
     assert!(scan("-r").err.contains("`tfflap init`"));
+    let chosen = scan("app --speculative -- -var=size=1");
+    assert!(chosen.code == 1 && !chosen.err.contains("tfflap init"), "{}", chosen.err);
     folder.run("init");
     for ran in [scan("-r"), scan(""), folder.run("analyze")] {
         assert!(ran.code == 0 && ran.out.contains("2 of 2"), "{}{}", ran.out, ran.err);
@@ -179,4 +182,19 @@ case "$*" in plan*-var-file=*) ;; plan*) echo 'Error: No value' >&2; exit 1 ;; s
     folder.write("plain/main.tf", "").write("plain/terraform.tfvars", "");
     let plain = scan("plain");
     assert!(plain.code == 1 && !plain.err.contains("tfflap init"), "{}", plain.err);
+}
+
+#[test]
+fn a_module_that_was_downloaded_to_the_declared_data_directory_is_read() {
+    let plan = Plan::new().update("module.m.acme_thing.a", json!({"mode": "FAST"}), json!({"mode": "fast"}));
+    let folder = Folder::of(vec![plan; 3]);
+    folder.write("app/main.tf", "module \"m\" {\n  source = \"acme/m/any\"\n  mode = \"fast\"\n}\n");
+    folder.write("app/dev.tfbackend", "").run("init");
+    let settings: toml::Table = read(&folder, "tfflap.toml").parse().unwrap();
+    let data = settings["workspace"][0]["env"]["TF_DATA_DIR"].as_str().unwrap();
+    let manifest = json!({"Modules": [{"Key": "m", "Source": "acme/m/any", "Dir": format!("{data}/modules/m")}]});
+    folder.write(&format!("app/{data}/modules/modules.json"), manifest.to_string());
+    let module = "variable \"mode\" {}\nresource \"acme_thing\" \"a\" {\n  mode = var.mode\n}\n";
+    let ran = folder.write(&format!("app/{data}/modules/m/main.tf"), module).run("fix plans --config app");
+    assert!(ran.out.contains("+  mode   = \"FAST\""), "{}{}", ran.out, ran.err);
 }

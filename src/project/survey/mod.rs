@@ -11,6 +11,7 @@ use std::path::Path;
 use super::settings::Declared;
 use super::{Project, Target, module, roots};
 use crate::read::DEFAULT_WORKSPACE;
+use crate::source::OWN_DATA_DIR;
 use environments::Environment;
 
 pub struct Survey {
@@ -78,7 +79,7 @@ impl Survey {
             let flags = backend_files.iter().map(|file| format!("-backend-config={file}"));
             declared.init_args = std::iter::once("-reconfigure".to_owned()).chain(flags).collect();
             // Otherwise a scan would leave a person's next apply pointing at another environment's state.
-            declared.env.insert("TF_DATA_DIR".to_owned(), ".terraform/tfflap".to_owned());
+            declared.env.insert("TF_DATA_DIR".to_owned(), OWN_DATA_DIR.to_owned());
         }
         let is_terragrunt = is_terragrunt(root);
         if !is_terragrunt {
