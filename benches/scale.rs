@@ -16,7 +16,7 @@ const TFFLAP: &str = env!("CARGO_BIN_EXE_tfflap");
 fn main() -> Result<()> {
     let filter = std::env::args().skip(1).find(|argument| !argument.starts_with('-')).unwrap_or_default();
     type Case = (&'static str, fn(&Path) -> Result<()>);
-    let cases: [Case; 7] = [
+    let cases: [Case; 9] = [
         ("1,000 resources, 30 runs", |folder| write(folder, &estate(1_000, 50)?, 30)),
         ("1,000 resources, 300 runs", |folder| write(folder, &estate(1_000, 50)?, 300)),
         ("10,000 resources, 30 runs", |folder| write(folder, &estate(10_000, 50)?, 30)),
@@ -32,6 +32,19 @@ fn main() -> Result<()> {
         ("everything flips: 1,000 resources, 30 runs", |folder| write(folder, &estate(1_000, 1)?, 30)),
         ("everything flips: 10,000 resources, 30 runs", |folder| write(folder, &estate(10_000, 1)?, 30)),
         ("one attribute of 10,000 elements, 30 runs", |folder| write(folder, &long_list(10_000), 30)),
+        ("logs: 20 workspaces of 200 resources, 365 nights", |folder| {
+            (0..20).try_for_each(|workspace| {
+                (0..365).try_for_each(|night| {
+                    Ok(std::fs::write(folder.join(format!("{night}-{workspace}.log")), log(workspace, night)?)?)
+                })
+            })
+        }),
+        ("logs: one file of 4,000 nights", |folder| {
+            Ok(std::fs::write(
+                folder.join("all.log"),
+                (0..4_000).map(|night| log(0, night)).collect::<Result<String>>()?,
+            )?)
+        }),
     ];
     println!("| case | input | time | memory | findings |\n| --- | --- | --- | --- | --- |");
     for (name, make) in cases.into_iter().filter(|(name, _)| name.contains(&filter)) {
@@ -78,7 +91,7 @@ fn measure(folder: &Path, command: &[&str]) -> Result<(f64, u64, Vec<u8>)> {
     let start = Instant::now();
     let done = Command::new("time").args(["-qf", "%M"]).args(command).current_dir(folder).output()?;
     let said = String::from_utf8(done.stderr)?;
-    let kilobytes: u64 = said.trim().parse().map_err(|_| said.clone())?;
+    let kilobytes: u64 = said.lines().last().unwrap_or_default().parse().map_err(|_| said.clone())?;
     Ok((start.elapsed().as_secs_f64(), kilobytes / 1024, done.stdout))
 }
 
@@ -150,4 +163,20 @@ fn long_list(elements: usize) -> [String; 2] {
         let (live, wanted) = (value(phase * elements), value(0));
         json!({"format_version": "1.2", "resource_changes": entry(&live, &wanted), "resource_drift": entry(&wanted, &live)}).to_string()
     })
+}
+
+/// A job as `gh run view --log` saves it: as much set-up as refresh, and one value that never stays.
+fn log(workspace: usize, night: usize) -> Result<String> {
+    let time = chrono::DateTime::from_timestamp(1_420_070_400 + 86_400 * night as i64, 0).ok_or("no such time")?;
+    let set_up = (0..200).map(|at| format!("Downloading layer {at:064x} of the runner's image\n"));
+    let refresh = (0..200).map(|at| format!("\x1b[0m\x1b[1mmodule.service[{at}].acme_thing.this: Refreshing state... [id=thing-{workspace:08x}{at:09x}]\x1b[0m\n"));
+    let address = "module.service[0].acme_thing.this";
+    let plan = format!(
+        "Terraform will perform the following actions:\n  # {address} will be updated in-place\n  ~ resource \"acme_thing\" \"this\" {{\n      \
+         ~ mode = \"FAST\" -> \"fast\"\n        # (9 unchanged attributes hidden)\n    }}\nPlan: 0 to add, 1 to change, 0 to destroy.\n\
+         {address}: Modifying...\n{address}: Modifications complete after 1s\nApply complete!\n"
+    );
+    let (text, time) =
+        (set_up.chain(refresh).chain([plan]).collect::<String>(), time.format("%FT%T.0000000Z").to_string());
+    Ok(text.lines().map(|line| format!("apply (env-{workspace})\tRun terraform apply\t{time} {line}\n")).collect())
 }

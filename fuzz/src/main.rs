@@ -7,6 +7,7 @@ mod read;
 #[path = "../../src/snapshot/mod.rs"]
 mod snapshot;
 mod document;
+mod printed;
 mod store;
 mod traversals;
 
@@ -16,10 +17,11 @@ static TARGET: LazyLock<fn(&[u8])> = LazyLock::new(|| match std::env::var("TFFLA
     Ok("address") => traversals::address,
     Ok("reference") => traversals::reference,
     Ok("entries") => document::entries,
+    Ok("printed") => printed::body,
     Ok("envelope") => store::envelope,
     Ok("object") => store::object,
     Ok("name") => store::name,
-    _ => panic!("the targets are address, reference, entries, envelope, object and name"),
+    _ => panic!("the targets are address, reference, entries, printed, envelope, object and name"),
 });
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| TARGET(bytes));

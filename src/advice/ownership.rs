@@ -63,7 +63,7 @@ fn documented(evidence: &Evidence, problem: &Problem, entry: &str, clash: &Clash
         });
     let switches = catalog.cures.iter().enumerate().filter(|(_, cure)| is_its(&cure.entries)).map(|(at, cure)| {
         let instances = problem.roots.iter().map(|root| root.id).collect();
-        Remedy::safe_if(cure.gives_up.is_none(), Cure::Switch { cure: at, instances, paths: Vec::new() })
+        Remedy::safe_if(cure.gives_up.is_none(), Cure::Switch { cure: at, instances })
     });
     patches.chain(switches).collect()
 }
@@ -78,7 +78,7 @@ fn flags(evidence: &Evidence, problem: &Problem) -> Option<Remedy> {
     };
     let cure =
         evidence.catalog.cures.iter().position(|cure| cure.in_fights && instances.iter().all(|id| fits(cure, *id)))?;
-    (!instances.is_empty()).then(|| Remedy::giving_up(Cure::Switch { cure, instances, paths: Vec::new() }))
+    (!instances.is_empty()).then(|| Remedy::giving_up(Cure::Switch { cure, instances }))
 }
 
 /// The owner leaves exactly the members' part alone, or takes it over.

@@ -60,7 +60,6 @@ pub enum Cure {
     Switch {
         cure: InCatalog,
         instances: Vec<InstanceId>,
-        paths: Vec<Path>,
     },
     /// The source says what is live, where each value is written. With `in_place` it does so in the argument itself,
     /// which then no longer follows what it referred to.

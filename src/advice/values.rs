@@ -62,7 +62,7 @@ pub fn switches(evidence: &Evidence, root: &Part) -> Vec<Remedy> {
     let (kind, wanted) = (&evidence.address(root.id).kind, evidence.for_catalog(wanted));
     let paths: Vec<_> = root.edits.iter().map(|edit| edit.path.clone()).collect();
     let cures = evidence.catalog.cures.iter().enumerate().filter(|(_, cure)| cure.is_for(kind, &wanted, &paths));
-    let switch = |cure| Cure::Switch { cure, instances: vec![root.id], paths: paths.clone() };
+    let switch = |cure| Cure::Switch { cure, instances: vec![root.id] };
     cures.map(|(at, cure)| Remedy::safe_if(cure.gives_up.is_none(), switch(at))).collect()
 }
 

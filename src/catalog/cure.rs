@@ -23,8 +23,11 @@ pub struct Switch {
     pub attribute: Option<String>,
     /// A dotted path.
     pub argument: String,
-    /// With none, the argument is removed. `{name}` is the block's name, and `{path}` each path that changes, below `attribute`.
+    /// With none, the argument is removed. `{name}` is the block's name.
     pub value: Option<Value>,
+    /// An update does not write the argument.
+    #[serde(default)]
+    pub replaces: bool,
     pub says: String,
     pub gives_up: Option<String>,
 }

@@ -42,11 +42,19 @@ const BUILT_IN: &[(&str, &str)] = &built_in!(
     "github",
     "google",
     "kubernetes",
+    "local",
     "patches",
     "postgresql",
     "snowflake",
     "vault"
 );
+
+/// Types that exist only in the state, so that nothing but an apply changes them.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Local {
+    types: Types,
+}
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -64,6 +72,7 @@ pub struct Catalog {
     #[serde(rename = "provider_ignore")]
     pub provider_ignores: Vec<ProviderIgnore>,
     lists: Vec<Lists>,
+    local: Vec<Local>,
     #[serde(rename = "spelling")]
     spellings: Vec<Spelling>,
     implied: Vec<Implied>,
@@ -93,6 +102,10 @@ impl Catalog {
     pub fn respell(&self, kind: &str, resource: &Value) -> Value {
         let respelled = self.spellings.iter().fold(resource.clone(), |value, spelling| spelling.apply(kind, value));
         self.implied.iter().fold(respelled, |value, implied| implied.apply(kind, value))
+    }
+
+    pub fn never_drifts(&self, kind: &str) -> bool {
+        self.local.iter().any(|local| local.types.family(kind).is_some())
     }
 
     /// Whether this nested block is known to be a list, and no set.
@@ -134,6 +147,7 @@ impl Catalog {
         self.cures.extend(more.cures);
         self.provider_ignores.extend(more.provider_ignores);
         self.lists.extend(more.lists);
+        self.local.extend(more.local);
         self.spellings.extend(more.spellings);
         self.implied.extend(more.implied);
     }

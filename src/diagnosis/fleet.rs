@@ -69,9 +69,12 @@ impl<'a> Fleet<'a> {
 
     /// A value as the catalogue's conditions need it: a sealed word that they ask about is put back. Never to be shown.
     pub fn for_catalog(&self, value: &Value) -> Value {
-        let mut word = |leaf: &Value| Some(Value::Text((*self.words.get(&leaf.sealed()?.token)?).into()));
-        let revealed = (!self.words.is_empty()).then(|| value.map_leaves(&mut word, &|_| None));
-        revealed.flatten().unwrap_or_else(|| value.clone())
+        let mut word = |leaf: &Value| match leaf {
+            Value::Hidden => Some(Value::Unknown),
+            _ if self.words.is_empty() => None,
+            _ => Some(Value::Text((*self.words.get(&leaf.sealed()?.token)?).into())),
+        };
+        value.map_leaves(&mut word, &|_| None).unwrap_or_else(|| value.clone())
     }
 
     pub fn workspace_count(&self) -> usize {
@@ -154,6 +157,11 @@ impl<'a> Fleet<'a> {
             None => (last_state?, &self.seen(id, last_state?).state.as_ref()?.value),
         };
         (!value.is_null()).then_some((run, value))
+    }
+
+    /// The same, unless printed plans hide which attributes it has. Nothing is foreseen of such an instance.
+    pub fn current_in_full(&self, id: InstanceId) -> Option<(usize, &'a Value)> {
+        self.current(id).filter(|(_, value)| !value.has_hidden_members())
     }
 
     /// The configuration of a run. The source completes that of the latest plan.

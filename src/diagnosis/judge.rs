@@ -130,6 +130,11 @@ fn recurrence(seen: &Recurrence, course: Course) -> Option<Ruling> {
         }
         _ => (keeps_being_undone(seen)?, course),
     };
+    let confidence = match seen.is_unprinted {
+        true if seen.proven_returns < REPEATEDLY => Possible,
+        true => confidence.max(Likely),
+        false => confidence,
+    };
     Some(Ruling { other_causes, ..ruling(verdict, cause, confidence, course)? })
 }
 

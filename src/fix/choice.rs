@@ -6,8 +6,9 @@ use super::sharing::{first_casualty, first_objection};
 use super::sites::Sites;
 use super::verify::Proof;
 use super::{Outcome, Patch, Request};
-use crate::advice::Safety;
+use crate::advice::{Cure, Safety};
 use crate::report::finding::{Advice, Finding};
+use crate::snapshot::Value;
 
 pub struct Choices<'a, 'b, 'f> {
     pub sites: &'b Sites<'f>,
@@ -87,7 +88,12 @@ impl<'a, 'b, 'f> Choices<'a, 'b, 'f> {
     }
 
     fn check(&self, finding: &Finding, advice: &Advice) -> Result<Recipe, String> {
-        let recipe = recipe::recipe(finding, advice, self.sites)?;
+        let mut recipe = recipe::recipe(finding, advice, self.sites)?;
+        if !rests_on_what_is_printed(&advice.cure)
+            && finding.roots.iter().any(|root| self.sites.is_printed(&root.workspace))
+        {
+            recipe.doubt = Some("a printed plan hides values that the patch depends on".to_owned());
+        }
         let changes = self.changes_of([&recipe])?;
         let is_allowed = advice.safety == Safety::Safe || self.request.allows_unsafe;
         match &recipe.doubt {
@@ -130,5 +136,19 @@ impl<'a, 'b, 'f> Choices<'a, 'b, 'f> {
             Outcome { finding, patch, withheld }
         };
         self.all.into_iter().zip(digests).map(outcome).collect()
+    }
+}
+
+/// Whether a remedy needs no more of a resource than any printed plan shows as it is.
+fn rests_on_what_is_printed(cure: &Cure) -> bool {
+    let is_plain = |value: &Value| value.scalar_text().is_some_and(|text| !text.contains(['\n', '{', '[', '*']));
+    match cure {
+        Cure::WriteLive { edits, .. } => {
+            edits.iter().all(|edit| !edit.of_elements && edit.removed.iter().all(is_plain))
+        }
+        Cure::Ignore { .. } | Cure::MakeOnce(_) | Cure::DropOutput(_) | Cure::DropDependsOn(_) | Cure::Share { .. } => {
+            true
+        }
+        _ => false,
     }
 }

@@ -6,7 +6,7 @@ use super::layout;
 use super::recipe::{Edit, Recipe};
 use super::site::{Site, span};
 use super::sites::Sites;
-use super::steps::Step;
+use super::steps::{APPLY, Step};
 use crate::compare;
 use crate::diagnosis::fleet::InstanceId;
 use crate::report::wording::list;
@@ -35,7 +35,7 @@ pub fn recipe(
         }
         let paths = targets(sites, &site, change, &mut recipe.doubt)?;
         recipe.ignores.extend(paths.into_iter().map(|path| (site.instance.clone(), path)));
-        recipe.steps.push(Step::new(&site, "Apply. The plan should no longer have this change.", ["apply"]));
+        recipe.steps.push(Step::new(&site, APPLY, ["apply"]));
         let others = sites.others_of(&site).flatten().filter(is_declared).map(|other| other.address.to_string());
         let warning = |others| format!("It also stops enforcing {name} of {others}, which the same block declares.");
         recipe.steps.extend(
@@ -91,6 +91,13 @@ fn targets(
                     ));
                 }
                 _ => {}
+            }
+            let declared =
+                || site.source.written(site.address, &compare::Edit { path: outer.to_vec(), ..Default::default() });
+            if site.history.is_printed(site.run)
+                && declared().is_none_or(|written| written.arguments.len() != elements.len())
+            {
+                return Err(format!("a printed plan does not show which {} block changes", path_text(outer)));
             }
             let is_changed = |element: &Value| {
                 elements.len() == 1 || change.within.iter().any(|(at, own)| *at == depth && own == element)

@@ -38,7 +38,7 @@ pub fn key(name: &str) -> String {
 pub fn literal(value: &Value) -> Option<String> {
     let joined = |parts: Option<Vec<String>>| parts.map(|parts| parts.join(", "));
     match value {
-        _ if value.has_secret() => None,
+        _ if value.has_secret() || value.has_hidden() => None,
         Value::Text(text) => Some(quoted(text)),
         Value::List(elements) => Some(format!("[{}]", joined(elements.iter().map(literal).collect())?)),
         Value::Map(entries) if entries.is_empty() => Some("{}".to_owned()),

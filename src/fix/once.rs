@@ -168,7 +168,7 @@ pub fn drop_depends_on(sites: &Sites, data: InstanceId) -> Result<Recipe, String
         .get_attribute("depends_on")
         .ok_or("the depends_on is on a module call, and orders all that is in the module")?;
     let (range, text) = syntax::remove(&site.file.text, span(given))?;
-    let steps = vec![Step::new(&site, "The plan should now read the data source at once.", ["plan"])];
+    let steps = vec![Step::new(&site, "Apply. The plan should read the data source at once.", ["apply"])];
     let mut recipe = Recipe { own_edits: vec![site.edit(range, text).1], steps, ..Recipe::default() };
     recipe.expected.needs_apply = true;
     Ok(recipe)

@@ -78,7 +78,7 @@ pub fn recipe(finding: &Finding, advice: &Advice, sites: &Sites) -> Result<Recip
         Cure::DropKeys { entry } => filter::recipe(&catalog.repeated[*entry], &roots()?),
         Cure::Absorb { keeper, others, additions } => absorb::recipe(sites, *keeper, others, additions),
         Cure::Rename { keeper, others, argument } => absorb::rename(sites, *keeper, others, argument),
-        Cure::Switch { cure, instances, paths } => switch::recipe(sites, &catalog.cures[*cure], instances, paths),
+        Cure::Switch { cure, instances } => switch::recipe(sites, &catalog.cures[*cure], instances),
         Cure::WriteLive { instance, edits, in_place } => {
             write::recipe(sites, edits.iter().map(|edit| (*instance, edit)), *in_place)
         }

@@ -174,6 +174,13 @@ impl<'a> Sites<'a> {
         self.instances.values().filter_map(|(id, _)| Some((self.fleet.address(*id), self.fleet.current(*id)?.1)))
     }
 
+    /// Whether the workspace's latest plan is a printed one.
+    pub fn is_printed(&self, name: &str) -> bool {
+        let mut histories =
+            (0..self.roots.len()).map(|at| self.fleet.history(at)).filter(|history| history.name == name);
+        histories.any(|history| history.plans().next_back().is_some_and(|run| history.is_printed(run)))
+    }
+
     fn workspaces_in_view(&self, workspace: usize) -> usize {
         self.roots.iter().filter(|root| **root == self.roots[workspace]).count()
     }

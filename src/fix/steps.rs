@@ -2,6 +2,8 @@
 
 use super::site::Site;
 
+pub const APPLY: &str = "Apply. The plan should no longer have this change.";
+
 /// An apply acts on the whole patch, so it must wait until the state is ready for every finding.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Stage {
@@ -9,7 +11,6 @@ enum Stage {
     Apply,
     ApplyAgain,
     Restore,
-    Check,
 }
 
 pub struct Step {
@@ -27,7 +28,6 @@ impl Step {
 
     pub(super) fn in_workspace<const N: usize>(workspace: &str, text: impl Into<String>, command: [&str; N]) -> Self {
         let stage = match command[..] {
-            ["plan", ..] => Stage::Check,
             ["apply"] => Stage::Apply,
             ["apply", ..] => Stage::Restore,
             _ => Stage::Prepare,

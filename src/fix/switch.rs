@@ -4,25 +4,20 @@ use super::declare::{self, New};
 use super::layout;
 use super::recipe::{Edit, Recipe};
 use super::sites::Sites;
-use super::steps::Step;
+use super::steps::{APPLY, Step};
 use super::syntax;
 use crate::catalog::{ProviderIgnore, Switch};
 use crate::compare;
 use crate::diagnosis::fleet::InstanceId;
-use crate::snapshot::{Name, Path, Value};
+use crate::snapshot::{Name, Value};
 
-pub fn recipe(sites: &Sites, switch: &Switch, instances: &[InstanceId], paths: &[Path]) -> Result<Recipe, String> {
+pub fn recipe(sites: &Sites, switch: &Switch, instances: &[InstanceId]) -> Result<Recipe, String> {
     let mut recipe = Recipe::default();
     let edit = compare::Edit { path: switch.argument.split('.').map(Name::from).collect(), ..Default::default() };
     for id in instances {
         let site = sites.editable(*id)?;
         let written = site.source.written(site.address, &edit).ok_or("its block is not in the source")?;
         let is_named = |value: &Value| value.text().is_some_and(|text| text.contains("{name}"));
-        let filled = |value: &Value| match value.text() {
-            Some("{path}") => paths.iter().map(|path| Value::Text(dotted(&path[1..]).into())).collect(),
-            Some(text) => vec![Value::Text(text.replace("{name}", site.address.name()).into())],
-            None => vec![value.clone()],
-        };
         let splices = match &switch.value {
             Some(value)
                 if is_named(value)
@@ -33,12 +28,8 @@ pub fn recipe(sites: &Sites, switch: &Switch, instances: &[InstanceId], paths: &
                 return Err("their blocks have one name, so each needs a value from you".to_owned());
             }
             Some(value) => {
-                let values: Vec<Value> = value.elements().iter().flat_map(filled).collect();
-                let value = if let Value::List(_) = value {
-                    Value::List(values.into())
-                } else {
-                    values.into_iter().next().unwrap_or_default()
-                };
+                let named = value.text().map(|text| Value::Text(text.replace("{name}", site.address.name()).into()));
+                let value = named.unwrap_or_else(|| value.clone());
                 declare::add(
                     &site,
                     &edit,
@@ -55,26 +46,18 @@ pub fn recipe(sites: &Sites, switch: &Switch, instances: &[InstanceId], paths: &
         } else {
             recipe.edits.extend(edits)
         }
-        recipe.steps.push(Step::new(&site, "Apply the setting.", ["apply"]));
-        recipe.steps.push(Step::apply_again(
-            &site,
-            "The first apply still refreshes under the old setting, so apply once more.",
-        ));
+        let again = "The first apply still refreshes under the old setting, so apply once more.";
+        recipe.steps.extend(match switch.replaces {
+            true => vec![Step::new(
+                &site,
+                "Only a new object gets the setting.",
+                ["apply", &format!("-replace={}", site.address)],
+            )],
+            false => vec![Step::new(&site, "Apply the setting.", ["apply"]), Step::apply_again(&site, again)],
+        });
     }
     recipe.expected.needs_apply = switch.value.is_some();
     Ok(recipe)
-}
-
-/// As an HCL traversal.
-fn dotted(path: &[Name]) -> String {
-    let step = |name: &Name| {
-        if layout::key(name) == **name && !name.starts_with(Value::SEALED_KEY) {
-            format!(".{name}")
-        } else {
-            format!("[{}]", layout::quoted(name))
-        }
-    };
-    path.iter().map(step).collect::<String>().trim_start_matches('.').to_owned()
 }
 
 pub fn in_provider(sites: &Sites, id: InstanceId, setting: &ProviderIgnore, keys: &[Name]) -> Result<Recipe, String> {
@@ -122,11 +105,7 @@ pub fn in_provider(sites: &Sites, id: InstanceId, setting: &ProviderIgnore, keys
             .into_iter()
             .map(|(range, text)| Edit { file: file.clone(), start: range.start, end: range.end, text })
             .collect(),
-        steps: vec![Step::in_workspace(
-            &fleet.history(id.workspace).name,
-            "The plan should no longer have this change.",
-            ["plan"],
-        )],
+        steps: vec![Step::in_workspace(&fleet.history(id.workspace).name, APPLY, ["apply"])],
         ..Recipe::default()
     })
 }

@@ -5,12 +5,12 @@ use super::recipe::Recipe;
 use super::respell::{self, Wrapper};
 use super::site::{Site, span};
 use super::sites::Sites;
-use super::steps::Step;
+use super::steps::{APPLY, Step};
 use super::syntax::{self, Splice};
 use super::{layout, sharing};
 use crate::compare::{self, Edit, same, spelling};
 use crate::diagnosis::fleet::InstanceId;
-use crate::snapshot::{Key, Value, path_text};
+use crate::snapshot::{Action, Key, Value, path_text};
 use crate::source::{Hop, Node, Written, may_be, mentions};
 
 pub fn recipe<'a>(
@@ -36,7 +36,10 @@ pub fn recipe<'a>(
             Some((_, to)) => writer.rename(edit, to)?,
             None => writer.write(edit)?,
         }
-        recipe.steps.push(Step::new(&site, "The plan should no longer have this change.", ["plan"]));
+        let is_missing = site.seen.action() == Action::Create;
+        recipe.expected.needs_apply |= is_missing;
+        let text = if is_missing { "Apply. If it is missing again after that, something deletes it." } else { APPLY };
+        recipe.steps.push(Step::new(&site, text, ["apply"]));
     }
     Ok(recipe)
 }

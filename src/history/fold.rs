@@ -7,7 +7,11 @@ use foldhash::HashMap;
 use super::{History, Instance, Run, Seen};
 use crate::snapshot::{Action, Address, Change, Content, Plan, Snapshot};
 
-pub fn fold(name: String, snapshots: Vec<Snapshot>) -> History {
+pub fn fold(name: String, mut snapshots: Vec<Snapshot>) -> History {
+    if snapshots.iter().any(Snapshot::is_printed) {
+        snapshots = super::repeats::drop_repeats(snapshots);
+        super::completion::complete(&mut snapshots);
+    }
     let history = History {
         name,
         snapshots: snapshots.iter().filter(|snapshot| snapshot.content != Content::Applied).count(),

@@ -1,6 +1,8 @@
 //! One workspace's snapshots, folded into runs and into a timeline for each instance.
 
+mod completion;
 mod fold;
+mod repeats;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -137,6 +139,10 @@ impl History {
 
     pub fn configuration(&self) -> Option<&Arc<Module>> {
         self.runs.iter().rev().find_map(|run| run.plan.as_ref()?.configuration.as_ref())
+    }
+
+    pub fn is_printed(&self, run: usize) -> bool {
+        self.runs[run].plan.as_ref().is_some_and(|plan| plan.printed)
     }
 
     /// Whether this run's plan looked at the live objects.

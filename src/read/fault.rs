@@ -53,7 +53,9 @@ pub enum Fault {
         "is only a bookmark for a plan in HCP Terraform. Fetch the plan with `terraform show -json FILE > plan.json`"
     )]
     RemotePlan,
-    #[error("is the human-readable plan text, not JSON. Make a JSON plan with {MAKE_PLAN}")]
+    #[error(
+        "holds a printed plan behind line prefixes that tfflap does not know. Take them off, or make a JSON plan with {MAKE_PLAN}"
+    )]
     PlanText,
     #[error("is the log of `plan -json`, which holds no values. Make a JSON plan with {MAKE_PLAN}")]
     PlanLog,

@@ -87,15 +87,19 @@ fn outcome(line: &Line) -> Option<(Address, Outcome)> {
     let (address, outcome) = match line.kind.as_str() {
         "apply_complete" => (hooked, Outcome::Completed),
         "apply_errored" => (hooked, Outcome::Failed),
-        "diagnostic" if says_it_exists(&line.diagnostic) => (line.diagnostic.get("address"), Outcome::AlreadyExists),
+        "diagnostic" if is_a_duplicate(&line.diagnostic) => (line.diagnostic.get("address"), Outcome::AlreadyExists),
         _ => return None,
     };
     Address::parse(address.text()?).filter(|address| address.managed).map(|address| (address, outcome))
 }
 
-fn says_it_exists(diagnostic: &Value) -> bool {
+fn is_a_duplicate(diagnostic: &Value) -> bool {
     let part = |name| diagnostic.get(name).text().unwrap_or_default();
-    let message = format!("{} {}", part("summary"), part("detail")).to_lowercase().replace([' ', '_'], "");
+    part("severity") == "error" && says_it_exists(&format!("{} {}", part("summary"), part("detail")))
+}
+
+pub fn says_it_exists(error: &str) -> bool {
+    let message = error.to_lowercase().replace([' ', '_'], "");
     let signs = ["alreadyexist", "duplicate", "alreadyinuse", "alreadytaken", "alreadyassociated", "alreadyowned"];
-    part("severity") == "error" && signs.iter().any(|sign| message.contains(sign))
+    signs.iter().any(|sign| message.contains(sign))
 }

@@ -7,6 +7,7 @@ mod discover;
 mod document;
 mod entries;
 mod fault;
+mod file;
 mod known;
 mod log;
 mod memo;
@@ -14,6 +15,7 @@ mod names;
 mod order;
 mod plan;
 mod pool;
+mod printed;
 mod schema;
 mod sealing;
 mod secrets;
@@ -28,8 +30,8 @@ use rayon::prelude::*;
 use crate::snapshot::schema::ProviderSchemas;
 use crate::snapshot::{Content, DigestKey, Snapshot};
 use discover::Input;
-use document::Parsed;
 use fault::Fault;
+use file::Contents;
 use pool::Pool;
 
 pub use discover::DEFAULT_WORKSPACE;
@@ -69,18 +71,14 @@ pub fn read(paths: &[PathBuf], key: &DigestKey) -> Reading {
     name_without_schemas(&mut files, paths);
 
     let mut warnings = pool.take_warnings();
-    let (mut recordings, mut schema_files) = (Vec::<Recording>::new(), Vec::new());
+    let (mut contents, mut schema_files) = (Vec::new(), Vec::new());
     let mut fruitful = vec![false; paths.len()];
     for (input, result) in files {
         fruitful[input.argument] = true;
         match result {
-            Ok(Parsed { snapshots, schemas }) => {
-                schema_files.extend(schemas.map(|schemas| (input.workspace.clone(), schemas)));
-                match recordings.last_mut().filter(|last| last.name == input.workspace) {
-                    Some(recording) => recording.snapshots.extend(snapshots),
-                    None if snapshots.is_empty() => {}
-                    None => recordings.push(Recording { name: input.workspace, snapshots, ..Recording::default() }),
-                }
+            Ok(mut file) => {
+                schema_files.extend(file.schemas.take().map(|schemas| (input.workspace.clone(), schemas)));
+                contents.push((input.workspace, file));
             }
             Err(fault) => errors.push(format!("{}: {fault}", input.label())),
         }
@@ -88,6 +86,7 @@ pub fn read(paths: &[PathBuf], key: &DigestKey) -> Reading {
     for (path, _) in paths.iter().zip(fruitful).filter(|(_, fruitful)| !fruitful) {
         errors.push(format!("{}: {}", path.display(), Fault::NoSnapshots));
     }
+    let mut recordings = file::by_workspace(contents, &mut warnings);
     for recording in &mut recordings {
         order::arrange(recording, &mut errors, &mut warnings);
     }
@@ -98,11 +97,13 @@ pub fn read(paths: &[PathBuf], key: &DigestKey) -> Reading {
 }
 
 /// A path that gives only schemas must not rename the workspaces of the directory beside it.
-fn name_without_schemas(files: &mut [(Input, Result<Parsed, Fault>)], paths: &[PathBuf]) {
+fn name_without_schemas(files: &mut [(Input, Result<Contents, Fault>)], paths: &[PathBuf]) {
     let mut has_only_schemas = vec![None; paths.len()];
     for (input, result) in &*files {
-        let is_schema =
-            result.as_ref().map_or_else(|fault| matches!(fault, Fault::BrokenSchema), |file| file.snapshots.is_empty());
+        let is_schema = result.as_ref().map_or_else(
+            |fault| matches!(fault, Fault::BrokenSchema),
+            |file| file.snapshots.is_empty() && file.runs.is_empty(),
+        );
         *has_only_schemas[input.argument].get_or_insert(true) &= is_schema;
     }
     let others: Vec<_> = (0..paths.len()).filter(|at| has_only_schemas[*at] != Some(true)).collect();
@@ -154,17 +155,14 @@ pub fn progress(verb: &str, total: usize) -> ProgressBar {
     ProgressBar::new(total as u64).with_style(style).with_finish(ProgressFinish::AndClear)
 }
 
-fn read_all(inputs: &[Input], pool: &Pool) -> Vec<Result<Parsed, Fault>> {
+fn read_all(inputs: &[Input], pool: &Pool) -> Vec<Result<Contents, Fault>> {
     let readers = rayon::current_num_threads().min(MOST_READERS);
     let share = inputs.len().div_ceil(readers).max(1);
     // A scan reads its plans one by one, under a bar of its own.
     let progress = if inputs.len() > 1 { progress("reading", inputs.len()) } else { ProgressBar::hidden() };
     let read_share = |inputs: &[Input]| {
         let (mut buffer, mut successors) = (Vec::new(), entries::Successors::default());
-        let read_one = |input: &Input| {
-            let text = text::load(input.path.as_deref(), &mut buffer)?;
-            document::parse(&text, &input.label(), pool, &mut successors)
-        };
+        let read_one = |input: &Input| file::read(input, pool, &mut buffer, &mut successors);
         inputs.iter().map(read_one).inspect(|_| progress.inc(1)).collect::<Vec<_>>()
     };
     inputs.par_chunks(share).flat_map_iter(read_share).collect()

@@ -167,7 +167,8 @@ pub fn sort_by_serial(snapshots: &mut [Snapshot]) {
 fn drop_copies(snapshots: &mut Vec<Snapshot>) {
     let mut kept: Vec<Snapshot> = Vec::with_capacity(snapshots.len());
     for snapshot in snapshots.drain(..) {
-        let reach = if snapshot.time.is_some() { 8 } else { 1 };
+        // Two nights print the same plan, word for word.
+        let reach = if snapshot.time.is_some() { 8 } else { usize::from(!snapshot.is_printed()) };
         if !kept.iter().rev().take(reach).any(|other| other.time == snapshot.time && other.content == snapshot.content)
         {
             kept.push(snapshot);

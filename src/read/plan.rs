@@ -85,6 +85,7 @@ pub fn parse(document: Document, pool: &Pool) -> Result<Plan, Fault> {
             reports_drift: !is_old || document.resource_drift.is_some(),
             partial: document.errored == Some(true) || !is_complete,
             unrefreshed: false,
+            printed: false,
             follows_apply: false,
             variables,
             configuration,

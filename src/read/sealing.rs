@@ -107,7 +107,7 @@ fn identity(value: &Value) -> Option<usize> {
         Value::List(elements) => Some(elements.as_ptr() as usize),
         Value::Text(text) | Value::Number(text) => Some(text.as_ptr() as usize),
         Value::Secret(sealed) => Some(Arc::as_ptr(sealed) as usize),
-        Value::Null | Value::Bool(_) | Value::Unknown => None,
+        Value::Null | Value::Bool(_) | Value::Unknown | Value::Hidden => None,
     }
 }
 

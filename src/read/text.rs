@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, BufRead, Read};
 use std::path::Path;
 
 use super::fault::Fault;
@@ -29,24 +29,31 @@ pub fn load<'a>(path: Option<&Path>, buffer: &'a mut Vec<u8>) -> Result<Cow<'a, 
         None => fill(buffer, 0, io::stdin().lock())?,
     }
     // Measured before it is kept, so that a small file cannot take all the memory.
-    let size = decompressor(buffer)?.map(|plain| io::copy(&mut plain.take(MOST_BYTES + 1), &mut io::sink()));
+    let size = decompressor(&buffer[..])?.ok().map(|plain| io::copy(&mut plain.take(MOST_BYTES + 1), &mut io::sink()));
     if let Some(size) = size.transpose().map_err(|_| Fault::Compression)? {
         let compressed = std::mem::take(buffer);
-        decompressor(&compressed)?.into_iter().try_for_each(|plain| fill(buffer, size, plain))?;
+        decompressor(&compressed[..])?.into_iter().try_for_each(|plain| fill(buffer, size, plain))?;
     }
     let text = encoding_rs::UTF_8.decode(buffer).0;
     limit_values(&text, MOST_VALUES)?;
     Ok(text)
 }
 
-fn decompressor(bytes: &[u8]) -> io::Result<Option<Box<dyn Read + '_>>> {
-    Ok(match bytes {
-        [0x1f, 0x8b, ..] => Some(Box::new(flate2::bufread::MultiGzDecoder::new(bytes))),
+/// The same text as it comes, up to the limit.
+pub fn stream<'a>(source: impl BufRead + 'a) -> io::Result<impl Read + 'a> {
+    let plain = decompressor(source)?.unwrap_or_else(|plain| Box::new(plain)).take(MOST_BYTES);
+    Ok(encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(plain))
+}
+
+/// Gives back a source that is not compressed.
+fn decompressor<'a, R: BufRead + 'a>(mut source: R) -> io::Result<Result<Box<dyn Read + 'a>, R>> {
+    Ok(match source.fill_buf()? {
+        [0x1f, 0x8b, ..] => Ok(Box::new(flate2::bufread::MultiGzDecoder::new(source))),
         // pzstd starts with a skippable frame.
         [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50, 0x2a, 0x4d, 0x18, ..] => {
-            Some(Box::new(zstd::Decoder::with_buffer(bytes)?))
+            Ok(Box::new(zstd::Decoder::with_buffer(source)?))
         }
-        _ => None,
+        _ => Err(source),
     })
 }
 

@@ -62,7 +62,7 @@ pub fn fill(text: &str, owners: &[(String, Value)], members: &[(String, Value)])
         };
         let values =
             side.iter().flat_map(|(_, value)| value.at(&attribute.split('.').collect::<Vec<_>>()).elements().to_vec());
-        let known = values.filter(|value| !value.is_empty() && *value != Value::Unknown);
+        let known = values.filter(|value| !value.is_empty() && !matches!(value, Value::Unknown | Value::Hidden));
         let words: BTreeSet<_> =
             known.map(|value| value.scalar_text().map_or_else(|| brief(&value), |text| shorten(text, 80))).collect();
         if words.is_empty() { format!("<{attribute}>") } else { list(words) }

@@ -32,6 +32,10 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
+    pub fn is_printed(&self) -> bool {
+        matches!(&self.content, Content::Plan(plan) if plan.context.printed)
+    }
+
     pub fn applied() -> Self {
         Self { label: String::new(), time: None, content: Content::Applied, recorded: None }
     }
@@ -78,6 +82,8 @@ pub struct PlanContext {
     pub partial: bool,
     /// Made with `-refresh=false`: its live values are only the stored ones. No file says so; only the runner knows.
     pub unrefreshed: bool,
+    /// Read from what Terraform printed, which hides most drift and what does not change.
+    pub printed: bool,
     /// Made right after an apply, whether or not the plan that was applied is known.
     pub follows_apply: bool,
     /// Always sealed: a variable carries no mark that says whether it is a secret.
@@ -104,6 +110,23 @@ pub struct Change {
     pub sensitive: Vec<Name>,
 }
 
+impl Change {
+    pub fn new(address: Arc<Address>, action: Action) -> Self {
+        let (before, after, forcing, sensitive) = Default::default();
+        Self {
+            address,
+            moved_from: None,
+            action,
+            reason: Reason::None,
+            deposed: false,
+            before,
+            after,
+            forcing,
+            sensitive,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Action {
@@ -114,7 +137,7 @@ pub enum Action {
     Replace,
     Delete,
     Forget,
-    /// An action of a later Terraform. It counts as a change of unknown kind.
+    /// A change of unknown kind: an action of a later Terraform, or an update whose plan was not printed.
     Other,
 }
 

@@ -31,11 +31,16 @@ pub enum Value {
     Map(Arc<[(Name, Value)]>),
     Unknown,
     Secret(Arc<Sealed>),
+    /// A printed plan leaves it out, as it does not change.
+    Hidden,
 }
 
 impl Value {
     /// Starts a map key that was itself sensitive; a digest follows.
     pub const SEALED_KEY: char = '\0';
+
+    /// The key that says that a map has further members, and the text that stands for them in a document.
+    pub const HIDDEN: &str = "(not printed)";
 
     pub fn map(entries: impl IntoIterator<Item = (Name, Value)>) -> Self {
         let mut entries: Vec<_> = entries.into_iter().filter(|(_, value)| !value.is_null()).collect();
@@ -142,6 +147,15 @@ impl Value {
         self.any_leaf(&mut |leaf| *leaf == Value::Unknown)
     }
 
+    pub fn has_hidden(&self) -> bool {
+        self.any_leaf(&mut |leaf| *leaf == Value::Hidden || leaf.text().is_some_and(|text| text.contains(Self::HIDDEN)))
+    }
+
+    /// Whether a member that it lacks may only be hidden.
+    pub fn has_hidden_members(&self) -> bool {
+        *self.get(Self::HIDDEN) == Value::Hidden
+    }
+
     /// Whether anything in it is sealed, be it only a part of a text.
     pub fn has_secret(&self) -> bool {
         self.any_leaf(&mut |leaf| {
@@ -227,12 +241,13 @@ impl fmt::Display for Value {
             Value::Text(text) => out.write_str(&quoted(text)),
             Value::Unknown => out.write_str("(known after apply)"),
             Value::Secret(_) => out.write_str("(sensitive)"),
+            Value::Hidden => out.write_str(Self::HIDDEN),
             Value::List(elements) => {
                 let parts: Vec<_> = elements.iter().map(Value::to_string).collect();
                 write!(out, "[{}]", parts.join(", "))
             }
             Value::Map(entries) => {
-                let shown = entries.iter().filter(|(_, value)| !value.is_empty());
+                let shown = entries.iter().filter(|(_, value)| !value.is_empty() && *value != Value::Hidden);
                 let parts: Vec<_> = shown.map(|(name, value)| format!("{} = {value}", key_text(name))).collect();
                 if parts.is_empty() { out.write_str("{}") } else { write!(out, "{{ {} }}", parts.join(", ")) }
             }

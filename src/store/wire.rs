@@ -48,6 +48,8 @@ pub enum Body<T> {
         unrefreshed: bool,
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         follows_apply: bool,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        printed: bool,
     },
     State {
         resources: Vec<T>,
@@ -124,6 +126,7 @@ pub fn encode(content: &Content) -> serde_json::Result<Body<Box<RawValue>>> {
             outputs: outputs.iter().map(change).collect::<Result<_, _>>()?,
             unrefreshed: context.unrefreshed,
             follows_apply: context.follows_apply,
+            printed: context.printed,
         },
         Content::State(state) => Body::State {
             resources: state.resources.iter().map(resource).collect::<Result<_, _>>()?,
@@ -149,6 +152,7 @@ fn encode_value(value: &Value) -> Json {
             })
             .collect(),
         Value::Unknown => json!({ MARK: "unknown" }),
+        Value::Hidden => json!({ MARK: "hidden" }),
         Value::Secret(sealed) => json!({ MARK: encode_sealed(sealed) }),
     }
 }
@@ -177,6 +181,7 @@ fn decode_sealed(text: &str) -> Option<Sealed> {
 
 fn decode_value(value: &Value) -> Option<Value> {
     match (value, value.get(MARK).text()) {
+        (_, Some("hidden")) => Some(Value::Hidden),
         (_, Some(text)) => Some(decode_sealed(text).map_or(Value::Unknown, |sealed| Value::Secret(Arc::new(sealed)))),
         (Value::List(_), _) => value.map_elements(decode_value),
         _ => value.map_entries(|name, value| (name.strip_prefix(MARK).map(Name::from), decode_value(value))),
@@ -217,6 +222,7 @@ impl Decoder {
                 outputs,
                 unrefreshed,
                 follows_apply,
+                printed,
             } => {
                 let variables = variables
                     .into_iter()
@@ -232,6 +238,7 @@ impl Decoder {
                     partial,
                     unrefreshed,
                     follows_apply,
+                    printed,
                     variables,
                     configuration,
                     relevant,

@@ -13,6 +13,7 @@ mod job;
 mod layout;
 mod lifetime;
 mod limits;
+mod logs;
 mod ordinary_files;
 mod planning;
 mod policy;

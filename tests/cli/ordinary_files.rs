@@ -234,10 +234,7 @@ fn raw_state_mixes_with_plans_although_it_wraps_dynamic_values() {
 fn what_is_not_plan_json_is_refused() {
     assert_refused(b"PK\x03\x04\x14\0\x08\0\xfftfplan\xed", "is a binary plan", "`terraform show -json FILE");
     assert_refused(r#"{"remote_plan_format":1,"run_id":"run-1"}"#, "bookmark", "`terraform show -json FILE");
-    assert_refused(PLAN_TEXT, "human-readable plan text", MAKE_PLAN);
-    assert_refused(utf16(PLAN_TEXT, u16::to_le_bytes), "human-readable plan text", MAKE_PLAN);
-    assert_refused("\x1b[1mNo changes.\x1b[0m Your infrastructure matches the configuration.", "plan text", MAKE_PLAN);
-    assert_refused("Changes to Outputs:\n  + a = 1\n", "plan text", MAKE_PLAN);
+    assert_refused(PLAN_TEXT.replace('\n', "\n> ").replace("Terraform", "> Terraform"), "line prefixes", MAKE_PLAN);
     let log = r#"{"@level":"info","type":"version"}
         {"@level":"info","type":"change_summary","changes":{"add":1,"operation":"plan"}}"#;
     assert_refused(log, "the log of `plan -json`", MAKE_PLAN);

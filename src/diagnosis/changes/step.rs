@@ -93,7 +93,9 @@ pub fn steps(fleet: &Fleet, id: InstanceId) -> Vec<Step> {
 pub fn recorded_stored<'a>(fleet: &Fleet<'a>, id: InstanceId, run: usize) -> Option<&'a Value> {
     let seen = fleet.seen(id, run);
     let plan = fleet.history(id.workspace).runs[run].plan.as_ref()?;
-    plan.reports_drift.then(|| seen.drift.as_ref().map_or(seen.live(), |drift| &drift.before))
+    let is_known = plan.reports_drift
+        || (plan.printed && (seen.drift.is_some() || fleet.catalog.never_drifts(&fleet.address(id).kind)));
+    is_known.then(|| seen.drift.as_ref().map_or(seen.live(), |drift| &drift.before))
 }
 
 fn inferred_stored(fleet: &Fleet, id: InstanceId, run: usize, last_step: Option<&Step>) -> Value {

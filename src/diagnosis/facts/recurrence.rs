@@ -53,6 +53,8 @@ pub struct Recurrence<'a> {
     pub suits_people: bool,
     /// The object is looked up by arguments in mixed case, which its API may store otherwise.
     pub may_be_overlooked: bool,
+    /// A printed plan says only that a secret changes, so each time may be another edit.
+    pub is_unprinted: bool,
     /// The return is only the user's word, and no second plan shows it.
     pub is_assumed: bool,
 }
@@ -166,6 +168,8 @@ fn observe<'a>(
         is_in_tags,
         suits_people: is_in_tags || last.edit.removed.iter().chain(&last.edit.added).any(is_flag_or_rule),
         may_be_overlooked: path.is_empty() && is_keyed_in_mixed_case(evidence, id, &spell),
+        is_unprinted: evidence.history(id.workspace).is_printed(last.last)
+            && last.edit.added.iter().any(Value::is_known_secret),
         is_assumed: evidence.history(id.workspace).runs[last.last].is_assumed,
         spell: spell.clone(),
     };

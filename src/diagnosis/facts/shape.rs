@@ -43,7 +43,7 @@ pub fn shape(evidence: &Evidence, id: InstanceId, target: &Target, occurrence: &
         (Target::Deletion, _) => Shape::Undeleted,
         (Target::Whole, Reason::Tainted) => Shape::Tainted,
         (Target::Whole, Reason::Triggered) => Shape::Triggered,
-        (Target::Whole, _) if step.action == Action::Read => return None,
+        (Target::Whole, _) if matches!(step.action, Action::Read | Action::Other) => return None,
         (Target::Whole, _) if !step.wanted.has_unknown() => Shape::NoDifference,
         (Target::Whole, _) => Shape::Computed,
         _ if occurrence.edit.is_unknown() => Shape::Computed,
@@ -59,7 +59,7 @@ fn of_edit(edit: &Edit, step: &Step) -> Shape {
     let is_rewritten = |(live, wanted): (&Value, &Value)| live.text().zip(wanted.text()).is_some_and(is_rewriting);
     if let Some(spelling) = edit.spelling() {
         Shape::Respelled(spelling)
-    } else if edit.removed.iter().any(is_masked) {
+    } else if edit.removed.iter().any(is_masked) && !edit.added.iter().any(is_masked) {
         Shape::Masked
     } else if let Some(sister) = sister(edit, step) {
         Shape::InSister(sister)

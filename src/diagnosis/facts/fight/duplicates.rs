@@ -22,7 +22,7 @@ pub fn find<'a>(evidence: &'a Evidence) -> Vec<Clash<'a>> {
     for workspace in 0..evidence.workspace_count() {
         let managed = evidence.ids_in(workspace).filter(|id| evidence.address(*id).managed);
         let current: Vec<Current> =
-            managed.filter_map(|id| evidence.current(id).map(|(run, value)| (id, run, value))).collect();
+            managed.filter_map(|id| evidence.current_in_full(id).map(|(run, value)| (id, run, value))).collect();
         // Only something that has been missing, or is, can be the other's duplicate by more than its id or name.
         let is_created =
             |id: InstanceId| evidence.changes(id).series.iter().any(|series| series.target == Target::Creation);
@@ -49,7 +49,8 @@ pub fn find<'a>(evidence: &'a Evidence) -> Vec<Clash<'a>> {
                 texts(value).filter_map(|(name, text)| holders.get(&(&*evidence.address(*id).kind, name, text)));
             let others =
                 lists.filter(|all| all.len() <= MOST_HOLDERS).flatten().map(|(other, _, value)| (*other, *value));
-            clashes.extend(by_refusal(evidence, *failing, others.collect()));
+            clashes
+                .extend(by_refusal(evidence, *failing, others.collect()).or_else(|| by_printed_id(evidence, *failing)));
         }
     }
     clashes
@@ -97,7 +98,7 @@ fn by_identity<'a>(
     };
     let foreseen = match () {
         _ if !is_on_one_provider => return None,
-        _ if remote_id.is_some() && apart.is_empty() => Foresight::Known,
+        _ if remote_id.is_some() && apart.is_empty() && !ours.has_hidden() && !theirs.has_hidden() => Foresight::Known,
         _ if has_only_its_name() => Foresight::ByName,
         _ => return None,
     };
@@ -122,7 +123,8 @@ fn key_attributes<'a>(id: &'a str, resource: &'a Value) -> impl Iterator<Item = 
 fn differing<'a>(ours: &'a Value, theirs: &'a Value) -> Vec<&'a Name> {
     let differs = |name: &&Name| {
         let sides @ [one, other] = [ours.get(name), theirs.get(name)];
-        !same(one, other) && !sides.iter().any(|value| value.has_unknown() || matches!(value, Value::Bool(_)))
+        !same(one, other)
+            && !sides.iter().any(|value| value.has_unknown() || matches!(value, Value::Bool(_) | Value::Hidden))
     };
     names(ours, theirs).into_iter().filter(differs).collect()
 }
@@ -174,5 +176,22 @@ fn by_refusal<'a>(
             }
     };
     let [(holder, _)] = others.into_iter().filter(would_be_it).collect::<Vec<_>>()[..] else { return None };
+    Some(Clash { link: Some(Link::AsksForIt), foreseen: Some(Foresight::Known), ..Clash::new(holder, id, true) })
+}
+
+/// Of the holder, printed plans may show only the id. That is enough if it is made of just what was refused.
+fn by_printed_id<'a>(evidence: &Evidence, (id, _, wanted): Current) -> Option<Clash<'a>> {
+    evidence.changes(id).steps.iter().find(|step| step.applied == Applied::FailedAsDuplicate)?;
+    let is_it = |other: &InstanceId| {
+        let existing = evidence.current(*other).map(|(_, value)| value).filter(|value| value.has_hidden());
+        existing.and_then(|value| value.get("id").text()).is_some_and(|remote_id| {
+            let rest =
+                key_attributes(remote_id, wanted).fold(remote_id.to_owned(), |rest, (_, part)| rest.replace(part, ""));
+            rest.len() < remote_id.len() && !rest.contains(char::is_alphanumeric)
+        })
+    };
+    let mut of_its_kind =
+        evidence.ids_in(id.workspace).filter(|other| evidence.address(*other).kind == evidence.address(id).kind);
+    let holder = of_its_kind.find(|other| *other != id && is_it(other))?;
     Some(Clash { link: Some(Link::AsksForIt), foreseen: Some(Foresight::Known), ..Clash::new(holder, id, true) })
 }

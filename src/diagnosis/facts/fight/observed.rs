@@ -140,7 +140,8 @@ fn fits(evidence: &Evidence, removal: &Removal, clash: &Clash, rank: Rank, same_
             let edit = &removal.last().edit;
             let trade_values = || {
                 losses.iter().any(|loss| same_set(&loss.edit.removed, &edit.added))
-                    && !rest_apart(evidence, removal, clash.member)
+                    && !rest_apart(evidence, clash.owner, clash.member, &edit.path)
+                    && !rest_apart(evidence, clash.member, clash.owner, &edit.path)
             };
             let is_mutual = !same_kind || edit.of_elements || trade_values();
             is_whole && (is_mutual || strikes.len() + losses.len() >= FEWEST_TURNS)
@@ -217,8 +218,7 @@ fn read_alike(evidence: &Evidence, removal: &Removal, member: InstanceId) -> boo
 }
 
 /// Whether the member finds its own value between two plans in which the owner finds another, as one object would not allow.
-fn rest_apart(evidence: &Evidence, removal: &Removal, member: InstanceId) -> bool {
-    let (owner, path) = (removal.owner, &removal.last().edit.path);
+fn rest_apart(evidence: &Evidence, owner: InstanceId, member: InstanceId, path: &[crate::snapshot::Name]) -> bool {
     let at_rest = |id: InstanceId, run: usize| {
         let seen = evidence.seen(id, run);
         Some(seen.live().at(path)).filter(|live| same(live, &seen.wanted().at(path)))

@@ -29,7 +29,8 @@ pub fn find<'a>(evidence: &'a Evidence) -> Vec<Clash<'a>> {
             .collect::<Vec<_>>()
     };
     let sight = |ids: Vec<InstanceId>| -> (Vec<Sighting>, Vec<Party>) {
-        let sightings = ids.into_iter().filter_map(|id| evidence.current(id).map(|(run, value)| (id, run, value)));
+        let sightings =
+            ids.into_iter().filter_map(|id| evidence.current_in_full(id).map(|(run, value)| (id, run, value)));
         sightings.map(|sighting| (sighting, party(evidence, sighting))).unzip()
     };
     let mut clashes = Vec::new();

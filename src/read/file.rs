@@ -1,0 +1,90 @@
+//! One file, as JSON or as a log of what Terraform printed.
+
+use std::collections::BTreeMap;
+use std::io::Cursor;
+
+use super::discover::{DEFAULT_WORKSPACE, Input};
+use super::entries::Successors;
+use super::fault::Fault;
+use super::pool::Pool;
+use super::printed::{self, Found, Run, workspaces};
+use super::{Recording, document, text};
+use crate::snapshot::schema::ProviderSchemas;
+use crate::snapshot::{Content, Snapshot};
+
+#[derive(Default)]
+pub struct Contents {
+    pub snapshots: Vec<Snapshot>,
+    pub schemas: Option<ProviderSchemas>,
+    /// Printed ones, which may be of several workspaces.
+    pub runs: Vec<Run>,
+}
+
+/// A log that also holds a plan's JSON is read for that, which says more.
+pub fn read(input: &Input, pool: &Pool, buffer: &mut Vec<u8>, successors: &mut Successors) -> Result<Contents, Fault> {
+    let label = input.label();
+    // A pipe cannot be read twice.
+    let is_plain_file =
+        |path: &&std::path::Path| path.metadata().is_ok_and(|file| file.is_file() && file.len() <= text::MOST_BYTES);
+    let streamed = input.path.as_deref().filter(is_plain_file).map(|path| printed::read_file(path, &label, pool));
+    let printed = |found: Found| {
+        found.warnings.into_iter().for_each(|warning| pool.warn(warning));
+        Contents { runs: found.runs, ..Contents::default() }
+    };
+    let streamed = match streamed {
+        Some(Ok(found)) if !found.runs.is_empty() && !found.has_json => return Ok(printed(found)),
+        other => other,
+    };
+    let parsed = document::parse(&text::load(input.path.as_deref(), buffer)?, &label, pool, successors);
+    let found = streamed.unwrap_or_else(|| printed::read(Cursor::new(&buffer[..]), &label, pool)).unwrap_or_default();
+    let is_plan = |snapshot: &Snapshot| matches!(snapshot.content, Content::Plan(_));
+    match parsed {
+        Ok(document::Parsed { mut snapshots, schemas }) => {
+            let runs = match (snapshots.iter().filter(|snapshot| is_plan(snapshot)).count(), &found.runs[..]) {
+                (0, _) => printed(found).runs,
+                (1, [only]) if snapshots.len() == 1 => {
+                    snapshots.extend(only.snapshots.iter().filter(|snapshot| !is_plan(snapshot)).cloned());
+                    Vec::new()
+                }
+                _ => Vec::new(),
+            };
+            Ok(Contents { snapshots, schemas, runs })
+        }
+        Err(_) if !found.runs.is_empty() && !found.has_json => Ok(printed(found)),
+        Err(fault) => Err(fault),
+    }
+}
+
+/// `files` come with the workspace of their directory, and are sorted by that.
+pub fn by_workspace(mut files: Vec<(String, Contents)>, warnings: &mut Vec<String>) -> Vec<Recording> {
+    let mut all: BTreeMap<String, Vec<Snapshot>> = BTreeMap::new();
+    for files in files.chunk_by_mut(|a, b| a.0 == b.0) {
+        let runs: Vec<_> = files.iter().flat_map(|(_, file)| &file.runs).collect();
+        let in_json: Vec<_> = files.iter().filter(|_| !runs.is_empty()).flat_map(|(_, file)| &file.snapshots).collect();
+        let names = workspaces::assign(&runs, &in_json);
+        if names.iter().flatten().any(|name| name.starts_with(workspaces::MADE_UP)) {
+            warnings.push(format!(
+                "{}: this log and those beside it are of several workspaces, which were told apart by their ids and \
+                 called {}…. To name them, give each a directory",
+                runs[0].snapshots[0].label,
+                workspaces::MADE_UP
+            ));
+        }
+        let mut names = names.into_iter();
+        for (home, file) in files {
+            for run in std::mem::take(&mut file.runs) {
+                let name = match names.next().flatten() {
+                    Some(name) if home == DEFAULT_WORKSPACE => name,
+                    Some(name) => format!("{home}/{name}"),
+                    None => home.clone(),
+                };
+                all.entry(name).or_default().extend(run.snapshots);
+            }
+            all.entry(home.clone()).or_default().append(&mut file.snapshots);
+        }
+    }
+    let recording = |(name, snapshots)| Recording { name, snapshots, ..Recording::default() };
+    let mut recordings: Vec<_> = all.into_iter().map(recording).filter(|each| !each.snapshots.is_empty()).collect();
+    recordings.sort_by(|a, b| natord::compare(&a.name, &b.name));
+    recordings
+}

@@ -1,0 +1,177 @@
+//! A log's lines as Terraform wrote them: without colours, and without what a CI service or Terragrunt puts in front.
+
+use std::io::{self, BufRead, Read};
+
+use chrono::{DateTime, Utc};
+
+use super::Place;
+
+/// No value that Terraform prints is longer. Past it, the file is no log.
+const LONGEST_LINE: u64 = 16 << 20;
+const LONGEST_NAME: usize = 200;
+/// Parts the job from the unit in a stream's name.
+const BETWEEN: char = '\t';
+
+pub struct Line<'a> {
+    /// From 1.
+    pub number: usize,
+    /// The job and unit that wrote it. Several may be interleaved.
+    pub stream: &'a str,
+    pub text: &'a str,
+    /// The latest time that the log has given, as it gave it.
+    stamp: &'a str,
+}
+
+impl Line<'_> {
+    pub fn time(&self) -> Option<DateTime<Utc>> {
+        self.stamp.parse().ok().or_else(|| DateTime::from_timestamp(self.stamp.parse().ok()?, 0))
+    }
+
+    pub fn is_terraform_json(&self) -> bool {
+        let text = self.text.trim_start();
+        let signs = ["\"format_version\"", "\"terraform_version\"", "\"@level\"", "\"resource_changes\""];
+        text.starts_with(['{', '"']) && signs.iter().any(|sign| text.contains(sign))
+    }
+}
+
+pub struct Lines<R> {
+    source: R,
+    raw: Vec<u8>,
+    plain: String,
+    stream: String,
+    stamp: String,
+    number: usize,
+}
+
+impl<R: BufRead> Lines<R> {
+    pub fn new(source: R) -> Self {
+        Self { source, raw: Vec::new(), plain: String::new(), stream: String::new(), stamp: String::new(), number: 0 }
+    }
+
+    pub fn next(&mut self) -> io::Result<Option<Line<'_>>> {
+        self.raw.clear();
+        let length = (&mut self.source).take(LONGEST_LINE).read_until(b'\n', &mut self.raw)?;
+        if length == 0 || length as u64 == LONGEST_LINE {
+            return Ok(None);
+        }
+        self.number += 1;
+        let number = self.number;
+        self.join_continuations()?;
+        let raw = std::str::from_utf8(&self.raw).map_or_else(|_| String::from_utf8_lossy(&self.raw), Into::into);
+        without_colours(raw.trim_end_matches(['\n', '\r']), &mut self.plain);
+        self.stream.clear();
+        let text = without_prefixes(&self.plain, &mut self.stream, &mut self.stamp);
+        Ok(Some(Line { number, stream: &self.stream, text, stamp: &self.stamp }))
+    }
+
+    /// A GitLab runner that stamps its lines marks the rest of one with `+`.
+    fn join_continuations(&mut self) -> io::Result<()> {
+        const HEAD: usize = "2026-01-01T00:00:00.000000Z 00O+".len();
+        let is_stamped = |head: &[u8]| {
+            head.get(HEAD - 6..HEAD - 4) == Some(b"Z ") && matches!(head.get(HEAD - 2), Some(b'O' | b'E'))
+        };
+        while is_stamped(&self.raw)
+            && self.source.fill_buf().map(|next| is_stamped(next) && next.get(HEAD - 1) == Some(&b'+'))?
+        {
+            self.source.consume(HEAD);
+            self.raw.pop();
+            self.number += 1;
+            (&mut self.source)
+                .take(LONGEST_LINE.saturating_sub(self.raw.len() as u64))
+                .read_until(b'\n', &mut self.raw)?;
+        }
+        Ok(())
+    }
+}
+
+/// Also without Jenkins's hidden notes. `gh` writes the escape character as `^[`.
+fn without_colours(mut raw: &str, plain: &mut String) {
+    plain.clear();
+    while let Some(at) = raw.bytes().position(|byte| matches!(byte, 0x1b | b'^')) {
+        plain.push_str(&raw[..at]);
+        let sequence = raw[at..].strip_prefix("\x1b[").or(raw[at..].strip_prefix("^[["));
+        let rest =
+            sequence.map(|code| code.trim_start_matches(|letter: char| letter.is_ascii_digit() || letter == ';'));
+        raw = match rest.and_then(|rest| rest.strip_prefix(|letter: char| letter.is_ascii_alphabetic())) {
+            Some(note) if note.starts_with("ha:////") => &note[note.find(['\x1b', '^']).unwrap_or(note.len())..],
+            Some(rest) => rest,
+            None => {
+                plain.push_str(&raw[at..=at]);
+                &raw[at + 1..]
+            }
+        };
+    }
+    plain.push_str(raw);
+}
+
+/// Whether a text starts in this form, in which `0` stands for any digit.
+fn starts_like(text: &str, form: &str) -> bool {
+    text.len() >= form.len()
+        && text.bytes().zip(form.bytes()).all(|(byte, own)| byte == own || (own == b'0' && byte.is_ascii_digit()))
+}
+
+fn is_name(text: &str) -> bool {
+    (1..=LONGEST_NAME).contains(&text.len())
+        && text.chars().all(|letter| letter.is_alphanumeric() || "._-/@, ".contains(letter))
+}
+
+fn without_prefixes<'a>(mut text: &'a str, stream: &mut String, stamp: &mut String) -> &'a str {
+    const DATED: &str = "0000-00-00T00:00:00";
+    let word = |text: &'a str| text.split_once(' ').unwrap_or((text, ""));
+    // `gh run view --log` starts with the job and the step.
+    if let Some((job, (_, rest))) = text.split_once('\t').and_then(|(job, rest)| Some((job, rest.split_once('\t')?)))
+        && starts_like(rest.trim_start_matches('\u{feff}'), DATED)
+    {
+        stream.push_str(job);
+        text = rest;
+    }
+    stream.push(BETWEEN);
+    text = text.trim_start_matches('\u{feff}');
+    // GitHub, Azure Pipelines and GitLab give the time bare, and Jenkins in brackets.
+    if starts_like(text.strip_prefix('[').unwrap_or(text), DATED) {
+        let (time, rest) = word(text);
+        time.trim_matches(['[', ']']).clone_into(stamp);
+        let has_channel =
+            rest.len() >= 3 && matches!(rest.as_bytes()[..3], [b'0'..=b'9', b'0'..=b'9' | b'a'..=b'f', b'O' | b'E']);
+        text = if has_channel { rest.get(4..).unwrap_or_default() } else { rest };
+    }
+    if let Some(section) = text.strip_prefix("section_start:").or(text.strip_prefix("section_end:")) {
+        section.split(':').next().unwrap_or_default().clone_into(stamp);
+    }
+    text = text.rsplit('\r').next().unwrap_or(text);
+    if starts_like(text, "00:00:00 ") {
+        text = text[9..].strip_prefix(' ').unwrap_or(&text[9..]);
+    }
+    let is_terragrunt = starts_like(text, "00:00:00.000 ");
+    if is_terragrunt {
+        text = word(word(text).1).1.trim_start_matches(' ');
+    }
+    if let Some((unit, rest)) =
+        text.strip_prefix('[').and_then(|text| text.split_once(']')).filter(|(unit, _)| is_name(unit))
+    {
+        stream.push_str(unit);
+        text = rest.strip_prefix(' ').unwrap_or(rest);
+    }
+    match word(text) {
+        (tool, rest) if is_terragrunt && tool.ends_with(':') => rest,
+        _ => text,
+    }
+}
+
+pub fn place(stream: &str) -> Option<Place> {
+    match stream.rsplit_once(BETWEEN)? {
+        (job, "") => matrix_values(job).map(Place::Hinted),
+        (_, unit) => directory(unit).map(Place::Named),
+    }
+}
+
+/// Of a job such as `plan (prod)`.
+pub fn matrix_values(job: &str) -> Option<String> {
+    directory(&job.split_once('(')?.1.split_once(')')?.0.replace(", ", "-"))
+}
+
+/// As a workspace's name. `None` for the top, and for what is no plain name.
+pub fn directory(path: &str) -> Option<String> {
+    let parts: Vec<_> = path.split('/').filter(|part| !matches!(*part, "" | "." | "..")).collect();
+    Some(parts.join("/")).filter(|name| is_name(name))
+}

@@ -1,0 +1,317 @@
+//! Follows one stream of a log through the commands in it: refresh, plan, apply, and again.
+
+use std::sync::Arc;
+
+use chrono::{DateTime, Utc};
+use foldhash::{HashMap, HashSet};
+use xxhash_rust::xxh3::xxh3_128;
+
+use super::apply::{self, Apply, Event, Kind};
+use super::grammar::{Sign, split_sign};
+use super::lines::{self, Line};
+use super::{Found, Place, Run, plan};
+use crate::read::pool::Pool;
+use crate::snapshot::{Action, Address, Change, Content, Name, Plan, Resource, Snapshot};
+
+/// So many ids are enough to tell a workspace by.
+const MOST_IDS: usize = 64;
+
+pub struct Session<'a> {
+    label: &'a str,
+    pool: &'a Pool<'a>,
+    place: Option<Place>,
+    /// Each instance that the command has refreshed, as a change of nothing.
+    refreshed: Vec<Arc<Change>>,
+    text: Option<PlanText>,
+    plan: Option<Snapshot>,
+    apply: Option<Apply>,
+    ids: Vec<(Name, Name)>,
+}
+
+/// A plan that is being printed.
+struct PlanText {
+    time: Option<DateTime<Utc>>,
+    /// That of its first line, which a log may give to all.
+    indent: usize,
+    section: Section,
+    /// The lines that may belong to it, with their numbers.
+    text: String,
+    numbers: Vec<usize>,
+    first_output: Option<usize>,
+    first_line: usize,
+    /// With its number.
+    summary: Option<(usize, String)>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Section {
+    Drift,
+    Changes,
+    AfterSummary,
+    Outputs,
+    /// It is over, and has nothing more to it.
+    NoChanges,
+}
+
+/// The section that a line opens.
+fn opening(line: &str) -> Option<Section> {
+    let subject = line.strip_prefix("Terraform ").or(line.strip_prefix("OpenTofu ")).unwrap_or_default();
+    let is_quiet = |rest: &str| {
+        rest.starts_with("Your infrastructure matches") || rest.starts_with("Infrastructure is up-to-date")
+    };
+    match line.trim_end() {
+        _ if subject.starts_with("will perform the following actions")
+            || subject.starts_with("planned the following actions") =>
+        {
+            Some(Section::Changes)
+        }
+        line if line.starts_with("Note: Objects have changed outside of") => Some(Section::Drift),
+        line if line.strip_prefix("No changes. ").is_some_and(is_quiet) => Some(Section::NoChanges),
+        "Changes to Outputs:" => Some(Section::Outputs),
+        _ => None,
+    }
+}
+
+impl<'a> Session<'a> {
+    pub fn new(label: &'a str, pool: &'a Pool<'a>, place: Option<Place>) -> Self {
+        Self { label, pool, place, refreshed: Vec::new(), text: None, plan: None, apply: None, ids: Vec::new() }
+    }
+
+    pub fn take(&mut self, line: &Line, found: &mut Found) {
+        if self.text.as_mut().is_some_and(|text| text.take(line)) {
+            return;
+        }
+        let text = line.text.trim_start();
+        if let Some(event) = apply::event(text) {
+            self.close_plan(found);
+            self.take_event(&event, line, found);
+        } else if let Some(section) = opening(text) {
+            self.open(section, line, found);
+        } else if let Some(place) = place(text) {
+            self.finish(found);
+            self.place = place;
+        } else if text.starts_with("Apply complete!") || text.starts_with("Destroy complete!") {
+            self.close_plan(found);
+            self.apply.get_or_insert_with(|| Apply::starting(line.time()));
+            self.finish(found);
+        } else if text.starts_with("Initializing the backend") {
+            self.finish(found);
+        } else {
+            self.take_other(text, found);
+        }
+    }
+
+    fn take_other(&mut self, text: &str, found: &mut Found) {
+        if text.ends_with("Warning: Resource targeting is in effect") {
+            self.close_plan(found);
+            if let Some(Snapshot { content: Content::Plan(plan), .. }) = &mut self.plan {
+                plan.context.partial = true;
+            }
+        } else if let Some(apply) = &mut self.apply {
+            apply.take_other(text);
+        } else if self.text.is_none()
+            && self.plan.is_none()
+            && text.trim_start_matches(['│', ' ']).starts_with("Error: ")
+        {
+            self.refreshed.clear();
+        }
+    }
+
+    fn take_event(&mut self, event: &Event, line: &Line, found: &mut Found) {
+        let is_data = event.address.starts_with("data.") || event.address.contains(".data.");
+        match event.kind {
+            // A read that the plan put off.
+            Kind::Refreshed if is_data && (self.apply.is_some() || self.has_deferred(event.address)) => return,
+            Kind::Refreshed => {
+                if self.plan.is_some() || self.apply.is_some() {
+                    self.finish(found);
+                }
+                let hash = xxh3_128(event.address.as_bytes())
+                    ^ xxh3_128(event.id.unwrap_or_default().as_bytes()).rotate_left(1);
+                let quiet = || {
+                    let (address, known) = (Address::parse(event.address).ok_or(())?, apply::known_by(event.id));
+                    Ok::<_, ()>(Arc::new(Change {
+                        before: known.clone(),
+                        after: known,
+                        ..Change::new(Arc::new(address), Action::NoOp)
+                    }))
+                };
+                self.refreshed.extend(self.pool.changes.by_hash(hash, quiet));
+                if self.ids.len() >= MOST_IDS {
+                    return;
+                }
+            }
+            _ => {
+                if self.apply.as_ref().is_some_and(Apply::has_failed) {
+                    self.finish(found);
+                }
+                self.apply.get_or_insert_with(|| Apply::starting(line.time())).take(event);
+            }
+        }
+        self.ids.extend(event.id.filter(|_| !is_data).map(|id| (event.address.into(), id.into())));
+    }
+
+    fn has_deferred(&self, address: &str) -> bool {
+        let Some(Snapshot { content: Content::Plan(plan), .. }) = &self.plan else { return false };
+        plan.changes.iter().any(|change| change.action == Action::Read && change.address.as_str() == address)
+    }
+
+    fn open(&mut self, section: Section, line: &Line, found: &mut Found) {
+        let goes_on = |text: &PlanText| {
+            text.section == Section::Drift || (text.section, section) == (Section::AfterSummary, Section::Outputs)
+        };
+        if !self.text.as_ref().is_some_and(goes_on)
+            && (self.text.is_some() || self.plan.is_some() || self.apply.is_some())
+        {
+            self.finish(found);
+        }
+        let text = self.text.get_or_insert_with(|| PlanText {
+            time: line.time(),
+            indent: line.text.len() - line.text.trim_start_matches(' ').len(),
+            section,
+            text: String::new(),
+            numbers: Vec::new(),
+            first_output: None,
+            first_line: line.number,
+            summary: None,
+        });
+        text.section = section;
+        text.first_output = text.first_output.or((section == Section::Outputs).then_some(text.numbers.len()));
+    }
+
+    fn close_plan(&mut self, found: &mut Found) {
+        let Some(text) = self.text.take() else { return };
+        let (mut plan, faults) = text.read(self.pool);
+        found.warnings.extend(faults.into_iter().map(|(number, fault)| format!("{}:{number}: {fault}", self.label)));
+        let id = |change: &Arc<Change>| {
+            Some((
+                change.moved_from.as_ref().unwrap_or(&change.address).as_str().into(),
+                change.before.get("id").text()?.into(),
+            ))
+        };
+        self.ids.extend(plan.changes.iter().filter_map(id).take(MOST_IDS));
+        self.add_refreshed(&mut plan);
+        self.plan = Some(self.snapshot(text.time, Content::Plan(plan)));
+    }
+
+    /// What was refreshed and is not listed has no change, unless some of the plan is missing.
+    fn add_refreshed(&mut self, plan: &mut Plan) {
+        let refreshed = std::mem::take(&mut self.refreshed);
+        plan.context.printed = true;
+        let listed: HashMap<_, _> = plan.changes.iter().map(|change| (change.address.clone(), change.action)).collect();
+        let drifted: HashSet<_> = plan.drift.iter().map(|drift| drift.address.clone()).collect();
+        for quiet in refreshed {
+            match listed.get(&quiet.address) {
+                _ if !quiet.address.managed => {
+                    let (address, value) = (quiet.address.clone(), quiet.before.clone());
+                    plan.prior.push(Arc::new(Resource {
+                        address,
+                        value,
+                        deposed: false,
+                        dependencies: Vec::new(),
+                        provider: None,
+                    }));
+                }
+                // It is in the state, and refresh did not find it.
+                Some(Action::Create) if !drifted.contains(&quiet.address) => {
+                    plan.drift.push(Arc::new(Change {
+                        before: quiet.before.clone(),
+                        ..Change::new(quiet.address.clone(), Action::Delete)
+                    }));
+                }
+                None if !plan.context.partial => plan.changes.push(quiet),
+                _ => {}
+            }
+        }
+    }
+
+    fn snapshot(&self, time: Option<DateTime<Utc>>, content: Content) -> Snapshot {
+        Snapshot { label: self.label.to_owned(), time, content, recorded: None }
+    }
+
+    /// Ends the run.
+    pub fn finish(&mut self, found: &mut Found) {
+        self.close_plan(found);
+        let apply = self.apply.take();
+        if let Some(apply) = apply.as_ref().filter(|_| self.plan.is_none() && !self.refreshed.is_empty()) {
+            let mut plan = Plan { changes: apply.changes(), ..Plan::default() };
+            plan.context.partial = apply.has_failed();
+            self.add_refreshed(&mut plan);
+            self.plan = Some(self.snapshot(apply.time, Content::Plan(plan)));
+        }
+        let log = apply.map(|apply| self.snapshot(apply.time, Content::Log(apply.log())));
+        let (snapshots, ids): (Vec<_>, _) =
+            (self.plan.take().into_iter().chain(log).collect(), std::mem::take(&mut self.ids));
+        self.refreshed.clear();
+        found.runs.extend((!snapshots.is_empty()).then(|| Run { place: self.place.clone(), ids, snapshots }));
+    }
+}
+
+/// Where the commands that follow a line are run, if it says.
+fn place(line: &str) -> Option<Option<Place>> {
+    let quoted = |label: &str| Some(line.split_once(label)?.1.split_once('`')?.0);
+    if ["Ran Plan for ", "Ran Apply for ", "### "].iter().any(|start| line.starts_with(start)) {
+        let (directory, workspace) = (lines::directory(quoted("dir: `")?), lines::directory(quoted("workspace: `")?)?);
+        let name = match (directory, &*workspace) {
+            (directory, "default") => directory,
+            (directory, _) => Some(format!("{}@{workspace}", directory.as_deref().unwrap_or("default"))),
+        };
+        return Some(name.map(Place::Named));
+    }
+    let selected =
+        line.strip_prefix("Switched to workspace \"").or(line.strip_prefix("Created and switched to workspace \""));
+    Some(lines::directory(selected?.split_once('"')?.0).map(Place::Hinted))
+}
+
+impl PlanText {
+    /// Whether the line is dealt with. Terraform indents all that is in a block, so any other line is somebody else's.
+    fn take(&mut self, line: &Line) -> bool {
+        let text =
+            line.text.get(self.indent..).filter(|_| line.text[..self.indent].trim().is_empty()).unwrap_or(line.text);
+        let is_inside = text.starts_with([' ', '#']) && !text.starts_with("##")
+            || text.is_empty()
+            || split_sign(text).0 != Sign::Same
+            || text.starts_with(". ");
+        match self.section {
+            Section::Drift | Section::Changes | Section::Outputs if is_inside => {
+                self.text.extend([text, "\n"]);
+                self.numbers.push(line.number);
+            }
+            Section::Changes if text.starts_with("Plan: ") => {
+                (self.section, self.summary) = (Section::AfterSummary, Some((line.number, text.to_owned())));
+            }
+            Section::Outputs => {
+                self.section = Section::NoChanges;
+                return false;
+            }
+            _ => return false,
+        }
+        true
+    }
+
+    /// Also what is wrong with it, by line.
+    fn read(&self, pool: &Pool) -> (Plan, Vec<(usize, &'static str)>) {
+        let lines: Vec<&str> = self.text.lines().collect();
+        let (blocks, outputs) = lines.split_at(self.first_output.unwrap_or(lines.len()));
+        let mut plan = Plan { outputs: plan::read_outputs(outputs, pool), ..Plan::default() };
+        let unread = plan::read_blocks(blocks, pool, &mut plan);
+        let damaged =
+            "this block is cut off or is not as Terraform prints it, so it is left out. Save the log again if you can";
+        let mut faults: Vec<_> = unread.iter().map(|at| (self.numbers[*at], damaged)).collect();
+        faults.extend(match &self.summary {
+            _ if !faults.is_empty() => None,
+            Some((number, summary)) if !plan::agrees_with(summary, &plan.changes) => Some((
+                *number,
+                "the plan has other changes than this summary counts, so lines are missing. What is there is used",
+            )),
+            None if self.section == Section::Changes => Some((
+                self.first_line,
+                "this plan stops before its summary, so the log is cut off. What is there is used",
+            )),
+            _ => None,
+        });
+        // A refresh-only plan ends with its drift.
+        plan.context.partial = !faults.is_empty() || self.section == Section::Drift;
+        (plan, faults)
+    }
+}

@@ -1,0 +1,153 @@
+//! Sorts the runs of one directory's logs into workspaces. A log seldom names its workspace, but its ids tell.
+
+use std::collections::BTreeSet;
+
+use foldhash::HashMap;
+
+use super::{Place, Run};
+use crate::snapshot::{Action, Change, Content, Name, Snapshot, looks};
+
+/// Starts the name of a workspace that no log names.
+pub const MADE_UP: &str = "log-";
+
+/// The runs of one workspace.
+#[derive(Default)]
+struct Group {
+    place: Option<Place>,
+    /// Every id that each address has had.
+    ids: HashMap<Name, BTreeSet<Name>>,
+    /// The addresses that its plans change, and whether one has replaced or made the object.
+    changed: HashMap<Name, bool>,
+    last_run: usize,
+    /// It has snapshots in JSON, and so the directory's name.
+    is_at_home: bool,
+}
+
+fn changes(snapshots: &[Snapshot]) -> impl Iterator<Item = &Change> {
+    let plans =
+        snapshots.iter().filter_map(|each| if let Content::Plan(plan) = &each.content { Some(plan) } else { None });
+    plans.flat_map(|plan| &plan.changes).map(|change| &**change)
+}
+
+/// The addresses that a run changes, and whether it makes a new object there.
+fn changed(run: &Run) -> Vec<(Name, bool)> {
+    let planned = changes(&run.snapshots).filter(|change| change.action != Action::NoOp);
+    let mut all: Vec<_> = planned
+        .map(|change| (change.address.as_str().into(), matches!(change.action, Action::Create | Action::Replace)))
+        .collect();
+    if let [Snapshot { content: Content::Log(log), .. }] = &run.snapshots[..] {
+        all.extend(log.outcomes.keys().map(|address| (address.as_str().into(), false)));
+    }
+    all
+}
+
+impl Group {
+    /// How well a run fits, if it can be of this workspace.
+    fn fit(&self, run: &Run, changed: &[(Name, bool)]) -> Option<(bool, isize, bool)> {
+        let (mut agreeing, mut differing, mut is_proven) = (0, 0, false);
+        let is_made = |address: &Name| changed.iter().any(|(own, is_new)| own == address && *is_new);
+        for (address, id, known) in
+            run.ids.iter().filter_map(|(address, id)| Some((address, id, self.ids.get(address)?)))
+        {
+            if known.contains(id) {
+                agreeing += 1;
+                is_proven |= looks::is_unique(id);
+            } else if self.changed.get(address) != Some(&true) || !is_made(address) {
+                differing += 1;
+            }
+        }
+        let overlaps = changed
+            .iter()
+            .map(|(address, _)| address)
+            .chain(run.ids.iter().map(|(address, _)| address))
+            .any(|address| self.changed.contains_key(address) || self.ids.contains_key(address));
+        // Another copy of the same configuration begins by creating all that this one has.
+        let creates = |address: &Name| {
+            changes(&run.snapshots)
+                .any(|change| change.action == Action::Create && change.address.as_str() == &**address)
+        };
+        let begins_anew = agreeing == 0 && self.ids.len() > 1 && self.ids.keys().all(creates);
+        let says_nothing = run.ids.is_empty() && changed.is_empty();
+        let is_namesake = run.place.is_some() && run.place == self.place;
+        let fits = match (&run.place, &self.place) {
+            (Some(Place::Named(_)), _) if is_namesake => true,
+            (Some(_), Some(_)) if !is_namesake => is_proven && agreeing > differing,
+            (Some(Place::Named(_)), None) => is_proven && agreeing > differing,
+            _ => {
+                let has_no_ids = self.ids.is_empty() && self.changed.is_empty();
+                (overlaps || says_nothing || has_no_ids)
+                    && !begins_anew
+                    && (differing == 0 || is_proven || agreeing > differing && !self.has_other_unique_ids(run))
+            }
+        };
+        fits.then_some((is_namesake, agreeing - differing, overlaps))
+    }
+
+    /// Names such as `app` are the same in each environment, while the ids that a cloud makes up never are.
+    fn has_other_unique_ids(&self, run: &Run) -> bool {
+        let is_other = |(address, id): &&(Name, Name)| {
+            looks::is_unique(id) && self.ids.get(address).is_some_and(|known| !known.contains(id))
+        };
+        run.ids.iter().filter(is_other).count() > 1
+    }
+
+    /// From its ids, where the logs give it none.
+    fn made_up_name(&self) -> String {
+        let first = self.ids.iter().filter_map(|(address, ids)| Some((address, ids.first()?))).min();
+        let text = first.map_or_else(|| format!("{:?}", self.changed.keys().min()), |first| format!("{first:?}"));
+        format!("{MADE_UP}{}", &blake3::hash(text.as_bytes()).to_hex()[..4])
+    }
+}
+
+/// For each run, its workspace's name below the directory; `None` for the directory's own.
+pub fn assign(runs: &[&Run], in_json: &[&Snapshot]) -> Vec<Option<String>> {
+    let mut groups = Vec::new();
+    if !in_json.is_empty() {
+        let mut home = Group { is_at_home: true, ..Group::default() };
+        for change in in_json.iter().flat_map(|snapshot| changes(std::slice::from_ref(*snapshot))) {
+            home.changed
+                .entry(change.address.as_str().into())
+                .and_modify(|is_new| *is_new |= change.action == Action::Replace)
+                .or_insert(change.action != Action::NoOp);
+            home.ids
+                .entry(change.address.as_str().into())
+                .or_default()
+                .extend(change.before.get("id").text().map(Name::from));
+        }
+        home.ids.retain(|_, ids| !ids.is_empty());
+        groups.push(home);
+    }
+    let mut in_time: Vec<usize> = (0..runs.len()).collect();
+    in_time.sort_by_key(|at| runs[*at].snapshots[0].time);
+    let mut chosen = vec![0; runs.len()];
+    for (position, at) in in_time.into_iter().enumerate() {
+        let (run, changed) = (runs[at], changed(runs[at]));
+        let fits =
+            groups.iter().enumerate().filter_map(|(at, group)| Some((group.fit(run, &changed)?, group.last_run, at)));
+        chosen[at] = fits.max().map_or(groups.len(), |(.., at)| at);
+        groups.resize_with(groups.len().max(chosen[at] + 1), Group::default);
+        let group = &mut groups[chosen[at]];
+        (group.place, group.last_run) = (group.place.take().or(run.place.clone()), position);
+        for (address, id) in &run.ids {
+            group.ids.entry(address.clone()).or_default().insert(id.clone());
+        }
+        changed.into_iter().for_each(|(address, is_new)| *group.changed.entry(address).or_default() |= is_new);
+    }
+    let mut taken = BTreeSet::new();
+    let unnamed = groups.iter().filter(|group| !matches!(group.place, Some(Place::Named(_)))).count();
+    let name = |group: &Group| {
+        let mut name = match &group.place {
+            _ if group.is_at_home => return None,
+            Some(Place::Named(name)) => name.clone(),
+            _ if unnamed == 1 => return None,
+            Some(Place::Hinted(name)) if !taken.contains(name) => name.clone(),
+            _ => group.made_up_name(),
+        };
+        while !taken.insert(name.clone()) {
+            name.push('+');
+        }
+        Some(name)
+    };
+    let names: Vec<_> = groups.iter().map(name).collect();
+    chosen.into_iter().map(|at| names[at].clone()).collect()
+}
