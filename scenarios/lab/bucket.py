@@ -27,6 +27,20 @@ def concurrent_records_lose_nothing(client: Client) -> None:
         _expect_runs(client, "busy", len(plans))
 
 
+def the_versions_of_a_state_are_recorded_once(client: Client) -> None:
+    key = "env:/a b/app.tfstate"
+    client.s3.create_bucket(Bucket="states")
+    client.s3.put_bucket_versioning(Bucket="states", VersioningConfiguration={"Status": "Enabled"})
+    state = json.loads(client.lab.state_file().read_text())
+    for serial in range(3):
+        client.s3.put_object(Bucket="states", Key=key, Body=json.dumps(state | {"serial": serial}))
+        client.s3.put_object(Bucket="states", Key=f"{key}.tflock", Body="{}")
+        client.s3.delete_object(Bucket="states", Key=f"{key}.tflock")
+    for said in ("recorded 3 snapshots", "recorded 0 snapshots; 3 already there"):
+        line = client.run("record", "versions", f"s3://states/{key}", "--workspace", "app")
+        expect("record", line, f"app: {said}\n")
+
+
 def _plans(client: Client, name: str, count: int) -> list[Path]:
     paths = [client.lab.scratch / f"{name}-{hour}.json" for hour in range(count)]
     for hour, path in enumerate(paths):

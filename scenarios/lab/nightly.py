@@ -26,6 +26,8 @@ def one_audit_names_both_sides(client: Client) -> None:
     lab.terraform("plan", "-out=plan.bin")
     (lab.work / "plan.json").write_text(lab.terraform("show", "-json", "plan.bin").stdout)
     (lab.work / "apply.jsonl").write_text(lab.terraform("apply", "-json", "plan.bin").stdout)
+    said = [client.run("record", "binary", plan) for plan in ("plan.bin", "plan.json")]
+    expect("the binary plan is its JSON", "1 already there" in said[1], True)
     # Each has an empty store, so that it learns nothing from the other.
     for store, given in (
         ("job", ["--plan", "plan.bin", "--log", "apply.jsonl"]),
@@ -123,6 +125,7 @@ def _client(tool: str) -> Iterator[Client]:
 def _checks(tool: str) -> list[Check]:
     whatever_the_tool: list[Check] = [
         the_gates_stop_what_breaks_another_workspace,
+        bucket.the_versions_of_a_state_are_recorded_once,
         bucket.long_listing_is_read_whole,
         bucket.concurrent_records_lose_nothing,
         terragrunt.terragrunt_makes_no_bucket_and_no_lock_table,

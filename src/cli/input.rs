@@ -1,5 +1,7 @@
 //! The options that say what to analyse, and the gathering of it from files and from a store.
 
+mod binary_plans;
+
 use std::path::{Path, PathBuf};
 
 use chrono::{DateTime, NaiveDate, NaiveTime, Utc};
@@ -16,10 +18,12 @@ use crate::report::standing::Coverage;
 use crate::snapshot::DigestKey;
 use crate::store::{Access, Listing, Store};
 
+pub use binary_plans::BinaryPlans;
+
 #[derive(clap::Args)]
 #[command(next_help_heading = "Input")]
 pub struct Input {
-    /// Plans, states, apply logs and provider schemas: files, `-`, or directories with one workspace each. With --store they follow its history, and are not recorded
+    /// Plans (JSON or binary), states, apply logs and provider schemas: files, `-`, or directories with one workspace each. With --store they follow its history, and are not recorded
     #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,
     /// Read the history in this directory or s3:// URL [default without PATH: .tfflap]
@@ -174,7 +178,7 @@ impl Input {
             None => {
                 let key =
                     DigestKey::random().map_err(|error| format!("the system gives no random numbers: {error}"))?;
-                let mut gathered = self.files(&key.hiding_values(context.project.settings.hide_values));
+                let mut gathered = self.files(context, &key.hiding_values(context.project.settings.hide_values));
                 if gathered.workspaces.is_empty() && gathered.errors.is_empty() {
                     return Err(
                         "a provider schema is no run to analyse. Give plans or states with it, or --store".to_owned()
@@ -211,8 +215,15 @@ impl Input {
         Ok((gathered, coverage))
     }
 
-    fn files(&self, key: &DigestKey) -> Gathered {
-        let read::Reading { recordings, schemas, secrets, errors, warnings } = read::read(&self.paths, key);
+    pub fn binary_plans<'a>(&'a self, context: &'a Context, key: &'a DigestKey) -> BinaryPlans<'a> {
+        let workspace = self.workspace.first().map(String::as_str);
+        BinaryPlans { project: &context.project, key, config: self.config.as_deref(), workspace }
+    }
+
+    fn files(&self, context: &Context, key: &DigestKey) -> Gathered {
+        let binary = self.binary_plans(context, key);
+        let read::Reading { recordings, schemas, secrets, errors, warnings } =
+            read::read_showing(&self.paths, key, Some(&|plan| binary.show(plan)));
         let workspaces = recordings.into_iter().map(|recording| Inputs {
             name: recording.name,
             fresh: recording.snapshots,
@@ -223,7 +234,7 @@ impl Input {
     }
 
     fn with_store(&self, context: &Context, store: &Store) -> Result<(Gathered, Coverage), String> {
-        let mut files = self.files(&store.key);
+        let mut files = self.files(context, &store.key);
         for inputs in files.workspaces.iter_mut().filter(|inputs| inputs.name == DEFAULT_WORKSPACE) {
             inputs.name =
                 context.project.one_target(self.config.as_deref(), self.workspace.first().map(String::as_str))?.name;

@@ -55,6 +55,7 @@ impl Policy {
         let mut report = context.report(&analysis)?;
         context.leave_out_ignored(&mut report, false);
 
+        let binary = self.input.binary_plans(&context, &analysis.secrets.key);
         let mut answers = Vec::new();
         for (workspace, file) in &plans {
             let Some(file) = file else {
@@ -72,7 +73,7 @@ impl Policy {
             answers.extend(policies.ask(
                 &questions,
                 workspace,
-                &read::clear_json(Path::new(file))?,
+                &read::clear_plan(Path::new(file), workspace, &|plan| binary.show(plan))?,
                 &findings,
                 &analysis.secrets,
             )?);

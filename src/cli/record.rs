@@ -1,9 +1,11 @@
+mod state_history;
+
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use chrono::{DateTime, Utc};
 
-use super::input::moment;
+use super::input::{BinaryPlans, moment};
 use super::{Exit, Outcome, output};
 use crate::project::{Project, ci};
 use crate::read::{self, DEFAULT_WORKSPACE, Recording};
@@ -21,9 +23,10 @@ A pull request's plan is recorded only with --applied or with its apply log.
 Examples:
   terraform show -json plan.bin | tfflap record -
   tfflap record plan.json apply.jsonl --workspace prod/network
+  tfflap record s3://acme-state/network.tfstate --workspace prod/network
   tfflap record --applied                 the latest recorded plan has been applied")]
 pub struct Record {
-    /// Files, `-`, or directories with one workspace each
+    /// Files, `-`, directories with one workspace each, or the s3:// URL of a state, for all its versions
     #[arg(value_name = "FILE", required_unless_present = "applied")]
     paths: Vec<PathBuf>,
     /// A directory or an s3:// URL [default: .tfflap]
@@ -32,6 +35,9 @@ pub struct Record {
     /// The workspace's name [default: the current directory's path in the repository]
     #[arg(long, short, value_name = "NAME")]
     workspace: Option<String>,
+    /// The initialised root module in which to show a binary plan [default: the plan's directory, or the current one]
+    #[arg(long, value_name = "DIR")]
+    config: Option<PathBuf>,
     /// Each of these plans was applied. With no plan: the latest recorded one was
     #[arg(long)]
     applied: bool,
@@ -42,14 +48,26 @@ pub struct Record {
 
 impl Record {
     pub(super) fn run(self) -> Outcome {
+        let is_url = |path: &PathBuf| path.to_string_lossy().starts_with("s3://");
+        let (urls, files): (Vec<_>, Vec<_>) = self.paths.iter().cloned().partition(is_url);
+        if files.is_empty() && !urls.is_empty() && (self.applied || self.at.is_some()) {
+            return Err("the versions of a state have their own times, and are no plans. Leave out --at and --applied"
+                .to_owned());
+        }
         let project = Project::find()?;
         let store = Store::open(&project.store(self.store.as_deref()), Access::Write)?;
         let store = store.hiding_values(project.settings.hide_values);
+        let binary = BinaryPlans {
+            project: &project,
+            key: &store.key,
+            config: self.config.as_deref(),
+            workspace: self.workspace.as_deref(),
+        };
         let read::Reading { mut recordings, schemas, mut errors, mut warnings, .. } =
-            read::read(&self.paths, &store.key);
+            read::read_showing(&files, &store.key, Some(&|plan| binary.show(plan)));
         // No FILE, or only schemas.
         let has_no_snapshot = recordings.is_empty() && errors.is_empty();
-        if has_no_snapshot && !self.paths.is_empty() {
+        if has_no_snapshot && !files.is_empty() {
             self.describe_stored(&store, &schemas, &mut errors)?;
         }
         if has_no_snapshot && self.applied {
@@ -70,8 +88,32 @@ impl Record {
                 Err(error) => errors.push(error),
             }
         }
+        for url in urls {
+            match self.record_versions(&url.to_string_lossy(), &project, &store, &mut errors, &mut warnings) {
+                Ok(line) => output::print(&format!("{}\n", inert(&line)))?,
+                Err(error) => errors.push(error),
+            }
+        }
         output::complain(&errors, &warnings);
         Ok(Exit::of(&errors, false))
+    }
+
+    /// Returns what to tell the user.
+    fn record_versions(
+        &self,
+        url: &str,
+        project: &Project,
+        store: &Store,
+        errors: &mut Vec<String>,
+        warnings: &mut Vec<String>,
+    ) -> Result<String, String> {
+        let target = project.one_target(self.config.as_deref(), self.workspace.as_deref())?;
+        let (snapshots, known) = state_history::fetch(url, store, &target.name, errors, warnings)?;
+        let total = known + snapshots.len();
+        let batch =
+            Batch { workspace: target.name.clone(), directory: Some(target.directory), lineage: None, snapshots };
+        let added = store.record(batch, &ci::provenance(&project.root), warnings)?;
+        Ok(tally(&target.name, added, total - added))
     }
 
     /// Schemas that come without snapshots are for the workspaces that the store has.
@@ -110,7 +152,7 @@ impl Record {
     ) -> Result<String, String> {
         let (workspace, directory) = match &self.workspace {
             _ if name == DEFAULT_WORKSPACE => project
-                .one_target(None, self.workspace.as_deref())
+                .one_target(self.config.as_deref(), self.workspace.as_deref())
                 .map(|target| (target.name, Some(target.directory)))?,
             Some(prefix) => (format!("{prefix}/{name}"), None),
             None => (name, None),
@@ -145,11 +187,17 @@ impl Record {
         )?;
         let line = match (added, total - added) {
             (0, 0) => format!("{workspace}: noted an apply"),
-            (added, 0) => format!("{workspace}: recorded {}", count(added, "snapshot")),
-            (added, known) => format!("{workspace}: recorded {}; {known} already there", count(added, "snapshot")),
+            (added, known) => tally(&workspace, added, known),
         };
         let kept = keep_schemas(store, &workspace, schemas, &types)?;
         Ok([line].into_iter().chain(kept).collect::<Vec<_>>().join("; "))
+    }
+}
+
+fn tally(workspace: &str, added: usize, known: usize) -> String {
+    match known {
+        0 => format!("{workspace}: recorded {}", count(added, "snapshot")),
+        _ => format!("{workspace}: recorded {}; {known} already there", count(added, "snapshot")),
     }
 }
 

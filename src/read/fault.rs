@@ -49,6 +49,8 @@ pub enum Fault {
     BrokenSchema,
     #[error("is a binary plan. Convert it with `terraform show -json FILE > plan.json`")]
     BinaryPlan,
+    #[error("is a binary plan. Convert it with `terraform show -json FILE > plan.json`. {0}")]
+    NotShown(String),
     #[error(
         "is only a bookmark for a plan in HCP Terraform. Fetch the plan with `terraform show -json FILE > plan.json`"
     )]

@@ -6,6 +6,7 @@ use std::io::Cursor;
 use super::discover::{DEFAULT_WORKSPACE, Input};
 use super::entries::Successors;
 use super::fault::Fault;
+use super::indirect::{self, BinaryPlan, Show};
 use super::pool::Pool;
 use super::printed::{self, Found, Run, workspaces};
 use super::{Recording, document, text};
@@ -21,7 +22,7 @@ pub struct Contents {
 }
 
 /// A log that also holds a plan's JSON is read for that, which says more.
-pub fn read(input: &Input, pool: &Pool, buffer: &mut Vec<u8>, successors: &mut Successors) -> Result<Contents, Fault> {
+pub fn read(input: &Input, pool: &Pool, show: Option<Show>, buffer: &mut Vec<u8>, successors: &mut Successors) -> Result<Contents, Fault> {
     let label = input.label();
     // A pipe cannot be read twice.
     let is_plain_file =
@@ -35,7 +36,11 @@ pub fn read(input: &Input, pool: &Pool, buffer: &mut Vec<u8>, successors: &mut S
         Some(Ok(found)) if !found.runs.is_empty() && !found.has_json => return Ok(printed(found)),
         other => other,
     };
-    let parsed = document::parse(&text::load(input.path.as_deref(), buffer)?, &label, pool, successors);
+    let mut parsed = document::parse(&text::load(input.path.as_deref(), buffer)?, &label, pool, successors);
+    if let Err(Fault::BinaryPlan) = parsed {
+        let plan = BinaryPlan { bytes: buffer, path: input.path.as_deref(), workspace: &input.workspace };
+        parsed = indirect::parse(&plan, show, &label, pool);
+    }
     let found = streamed.unwrap_or_else(|| printed::read(Cursor::new(&buffer[..]), &label, pool)).unwrap_or_default();
     let is_plan = |snapshot: &Snapshot| matches!(snapshot.content, Content::Plan(_));
     match parsed {

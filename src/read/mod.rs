@@ -8,6 +8,7 @@ mod document;
 mod entries;
 mod fault;
 mod file;
+mod indirect;
 mod known;
 mod log;
 mod memo;
@@ -35,6 +36,7 @@ use file::Contents;
 use pool::Pool;
 
 pub use discover::DEFAULT_WORKSPACE;
+pub use indirect::{BinaryPlan, Show, StateVersion, clear_plan, state_versions};
 pub use known::KnownSecrets;
 pub use memo::Memo;
 pub use names::is_secret_name;
@@ -63,9 +65,14 @@ pub struct Reading {
 }
 
 pub fn read(paths: &[PathBuf], key: &DigestKey) -> Reading {
+    read_showing(paths, key, None)
+}
+
+/// With `show`, binary plans are read too.
+pub fn read_showing(paths: &[PathBuf], key: &DigestKey, show: Option<Show>) -> Reading {
     let (inputs, mut errors) = discover::discover(paths);
     let pool = Pool::new(key);
-    let results = read_all(&inputs, &pool);
+    let results = read_all(&inputs, &pool, show);
     let mut files: Vec<_> = inputs.into_iter().zip(results).collect();
     files.retain(|(input, result)| !result.as_ref().is_err_and(|fault| input.may_skip(fault)));
     name_without_schemas(&mut files, paths);
@@ -155,14 +162,14 @@ pub fn progress(verb: &str, total: usize) -> ProgressBar {
     ProgressBar::new(total as u64).with_style(style).with_finish(ProgressFinish::AndClear)
 }
 
-fn read_all(inputs: &[Input], pool: &Pool) -> Vec<Result<Contents, Fault>> {
+fn read_all(inputs: &[Input], pool: &Pool, show: Option<Show>) -> Vec<Result<Contents, Fault>> {
     let readers = rayon::current_num_threads().min(MOST_READERS);
     let share = inputs.len().div_ceil(readers).max(1);
     // A scan reads its plans one by one, under a bar of its own.
     let progress = if inputs.len() > 1 { progress("reading", inputs.len()) } else { ProgressBar::hidden() };
     let read_share = |inputs: &[Input]| {
         let (mut buffer, mut successors) = (Vec::new(), entries::Successors::default());
-        let read_one = |input: &Input| file::read(input, pool, &mut buffer, &mut successors);
+        let read_one = |input: &Input| file::read(input, pool, show, &mut buffer, &mut successors);
         inputs.iter().map(read_one).inspect(|_| progress.inc(1)).collect::<Vec<_>>()
     };
     inputs.par_chunks(share).flat_map_iter(read_share).collect()

@@ -7,6 +7,7 @@ mod message;
 mod planner;
 mod preparation;
 mod process;
+mod saved;
 mod schemas;
 
 use std::fs::File;
@@ -83,10 +84,6 @@ impl Runner {
 
     fn program(&self, target: &Target) -> PathBuf {
         let by_content = target.path.join("terragrunt.hcl").is_file().then_some("terragrunt");
-        let is_installed = |name: &&str| {
-            std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default())
-                .any(|folder| folder.join(name).with_extension(std::env::consts::EXE_EXTENSION).is_file())
-        };
         let chosen =
             self.tool.as_deref().or(target.declared.tool.as_deref()).or(self.default_tool.as_deref()).or(by_content);
         let name =
@@ -98,6 +95,11 @@ impl Runner {
             name.to_owned()
         }
     }
+}
+
+fn is_installed(name: &&str) -> bool {
+    std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default())
+        .any(|folder| folder.join(name).with_extension(std::env::consts::EXE_EXTENSION).is_file())
 }
 
 impl Session<'_> {

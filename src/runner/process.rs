@@ -2,6 +2,7 @@
 
 use std::io;
 use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
@@ -10,6 +11,10 @@ const POLL: Duration = Duration::from_millis(10);
 const GRACE: Duration = Duration::from_secs(3);
 
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+/// Whether an interrupt only sets the flag above.
+static CATCHING: AtomicBool = AtomicBool::new(false);
+/// What a shell gives for a program that Ctrl-C ended.
+const INTERRUPTED_STATUS: i32 = 130;
 
 pub enum End {
     Exited(ExitStatus),
@@ -19,8 +24,26 @@ pub enum End {
 
 /// From now on Ctrl-C and SIGTERM only set a flag, so that there is time to clean up.
 pub fn catch_interrupts() -> Result<(), String> {
-    ctrlc::set_handler(|| INTERRUPTED.store(true, Ordering::Relaxed))
-        .map_err(|error| format!("Ctrl-C cannot be caught: {error}"))
+    static HANDLER: OnceLock<Result<(), String>> = OnceLock::new();
+    let handle = || match CATCHING.load(Ordering::Relaxed) {
+        true => INTERRUPTED.store(true, Ordering::Relaxed),
+        false => std::process::exit(INTERRUPTED_STATUS),
+    };
+    CATCHING.store(true, Ordering::Relaxed);
+    HANDLER
+        .get_or_init(|| ctrlc::set_handler(handle).map_err(|error| format!("Ctrl-C cannot be caught: {error}")))
+        .clone()
+}
+
+/// Lets `work` stop its child and remove its files before an interrupt ends the program.
+pub fn deferring_interrupts<T>(work: impl FnOnce() -> Result<T, String>) -> Result<T, String> {
+    let was_catching = CATCHING.load(Ordering::Relaxed);
+    let result = catch_interrupts().and_then(|()| work());
+    CATCHING.store(was_catching, Ordering::Relaxed);
+    if is_interrupted() && !was_catching {
+        std::process::exit(INTERRUPTED_STATUS);
+    }
+    result
 }
 
 pub fn is_interrupted() -> bool {

@@ -61,8 +61,12 @@ fn fill(file: &SourceFile, source: &HclBlock, block: &mut Block) {
             block.replace_triggered_by = triggers;
         }
         if let Some(ignored) = lifecycle.body.get_attribute("ignore_changes") {
-            block.ignore_changes =
+            let paths: Vec<Vec<String>> =
                 ignored.value.as_array().map_or(vec![Vec::new()], |paths| paths.iter().map(ignored_path).collect());
+            // In Terraform an override can neither empty the list nor take back `all`.
+            if !paths.is_empty() && !block.ignore_changes.iter().any(Vec::is_empty) {
+                block.ignore_changes = paths;
+            }
         }
     }
 }

@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use hcl_edit::structure::Body;
 use serde::Deserialize;
 
-use super::blocks;
+use super::{blocks, json};
 use crate::snapshot::configuration::{Module, Place};
 
 /// The `TF_DATA_DIR` that `tfflap init` gives to a workspace with a backend file.
@@ -22,9 +22,12 @@ const MOST_CALLS: usize = 20_000;
 pub struct SourceFile {
     /// Relative to the configuration directory, with forward slashes.
     pub name: String,
+    /// In the native syntax, into which JSON has been translated.
     pub text: String,
     pub body: Body,
     line_starts: Vec<usize>,
+    /// Of a file in JSON: the line that each line of the text comes from.
+    json_lines: Option<Vec<usize>>,
 }
 
 impl SourceFile {
@@ -37,23 +40,57 @@ impl SourceFile {
             )
         })?;
         let line_starts = std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
-        Ok(Self { name: name.to_owned(), text, body, line_starts })
+        Ok(Self { name: name.to_owned(), text, body, line_starts, json_lines: None })
+    }
+
+    fn parse_json(name: &str, text: &str) -> Result<Self, String> {
+        let json::Translation { text, lines } =
+            json::translate(text, name.ends_with(".tfvars.json")).map_err(|line| {
+                format!("is not valid JSON, or nests too deeply, at line {line}; check it with `terraform validate`")
+            })?;
+        let file = Self::parse(name, text).map_err(|_| "nests too deeply, or has a number that is too large")?;
+        Ok(Self { json_lines: Some(lines), ..file })
+    }
+
+    pub fn is_json(&self) -> bool {
+        self.json_lines.is_some()
+    }
+
+    pub fn is_override(&self) -> bool {
+        is_override(self.name.rsplit('/').next().unwrap_or_default())
+    }
+
+    /// The lines of the text that stand for this line of the file.
+    pub fn lines_for(&self, line: usize) -> Vec<usize> {
+        let Some(origins) = &self.json_lines else { return vec![line] };
+        (1..).zip(origins).filter(|(_, origin)| **origin == line).map(|(number, _)| number).collect()
     }
 
     /// Whether Terraform reads this variables file without being told to.
     pub fn is_loaded_by_default(&self) -> bool {
-        self.name == "terraform.tfvars" || (self.name.ends_with(".auto.tfvars") && !self.name.contains('/'))
+        let name = without_json(&self.name);
+        name == "terraform.tfvars" || (name.ends_with(".auto.tfvars") && !name.contains('/'))
     }
 
     pub fn place(&self, span: Option<std::ops::Range<usize>>) -> Place {
         let offset = span.map_or(0, |span| span.start);
-        Place { file: self.name.clone(), line: self.line_starts.partition_point(|start| *start <= offset) }
+        let line = self.line_starts.partition_point(|start| *start <= offset);
+        let in_json = self.json_lines.as_ref().and_then(|origins| origins.get(line - 1));
+        Place { file: self.name.clone(), line: in_json.copied().unwrap_or(line) }
     }
 
     pub fn line(&self, number: usize) -> Option<(usize, &str)> {
         let start = *self.line_starts.get(number.checked_sub(1)?)?;
         Some((start, self.text[start..].lines().next()?))
     }
+}
+
+fn without_json(name: &str) -> &str {
+    name.strip_suffix(".json").unwrap_or(name)
+}
+
+fn is_override(name: &str) -> bool {
+    without_json(name).rsplit_once('.').is_some_and(|(stem, _)| stem == "override" || stem.ends_with("_override"))
 }
 
 /// What `terraform init` writes of the modules that it installs.
@@ -112,8 +149,10 @@ impl<'a> Loader<'a> {
         };
         let paths = walk.filter_entry(is_own).flatten().map(walkdir::DirEntry::into_path);
         let names = paths.filter_map(|path| Some(path.strip_prefix(self.directory).ok()?.to_str()?.replace('\\', "/")));
-        let found: Vec<_> =
-            names.filter(|name| name.ends_with(".tfvars")).filter_map(|name| self.parse(&name).ok()).collect();
+        let found: Vec<_> = names
+            .filter(|name| without_json(name).ends_with(".tfvars"))
+            .filter_map(|name| self.parse(&name).ok())
+            .collect();
         let names = found.iter().map(|file| file.name.clone()).collect();
         self.files.extend(found.into_iter().map(|file| (file.name.clone(), file)));
         names
@@ -182,27 +221,20 @@ impl<'a> Loader<'a> {
             .filter(|name| !name.starts_with(['.', '#']))
             .collect();
         let shown = self.directory.join(folder);
-        for name in all.iter().filter(|name| name.ends_with(".tf.json") || name.ends_with(".tofu.json")) {
-            self.problems.push(format!(
-                "{}: source in JSON is not read, so what it declares gets no location",
-                shown.join(name).display()
-            ));
-        }
         let is_source = |name: &&String| {
-            name.ends_with(".tofu")
-                || name.strip_suffix(".tf").is_some_and(|stem| !all.contains(&format!("{stem}.tofu")))
+            let (native, syntax) = name.split_at(without_json(name).len());
+            native.ends_with(".tofu")
+                || native.strip_suffix(".tf").is_some_and(|stem| !all.contains(&format!("{stem}.tofu{syntax}")))
         };
         let mut names: Vec<_> = all.iter().filter(is_source).collect();
-        if names.is_empty() && !all.iter().any(|name| name.ends_with(".tf.json")) {
+        if names.is_empty() {
             self.problems.push(format!(
                 "{}: holds no .tf or .tofu file, so findings get no location there. Pass the root module's directory \
                  to --config",
                 shown.display()
             ));
         }
-        names.sort_by_key(|name| {
-            (name.rsplit_once('.').is_some_and(|(stem, _)| stem == "override" || stem.ends_with("_override")), *name)
-        });
+        names.sort_by_key(|name| (is_override(name), *name));
         names.into_iter().map(|name| folder.join(name).to_string_lossy().replace('\\', "/")).collect()
     }
 
@@ -212,7 +244,12 @@ impl<'a> Loader<'a> {
             return Err(format!("is larger than {} MiB, which is past the limit", MOST_BYTES >> 20));
         }
         let bytes = std::fs::read(path).map_err(|error| format!("cannot be read: {error}"))?;
-        SourceFile::parse(name, encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+        let text = encoding_rs::UTF_8.decode(&bytes).0;
+        if name.ends_with(".json") {
+            SourceFile::parse_json(name, &text)
+        } else {
+            SourceFile::parse(name, text.into_owned())
+        }
     }
 }
 

@@ -52,6 +52,8 @@ pub enum Syntax<'a> {
 struct Scope<'a> {
     source: &'a Source,
     modules: Rc<[Step]>,
+    /// Otherwise a way that leads into JSON ends there, so that every node can be edited.
+    enters_json: bool,
     /// Loop variables, `each` and `count`, innermost last.
     bound: Vec<(&'a str, Binding<'a>)>,
     /// The references that were followed to get here.
@@ -72,9 +74,13 @@ enum Binding<'a> {
 type Element<'a> = (Option<Value>, Node<'a>);
 
 impl Source {
-    /// The block that declares an instance.
+    /// The block that declares an instance. Neither it nor anything that it leads to is in JSON.
     pub fn declaration(&self, address: &Address) -> Option<Node<'_>> {
-        let scope = Scope::of(self, &address.modules);
+        self.find_declaration(address, false)
+    }
+
+    pub(super) fn find_declaration(&self, address: &Address, enters_json: bool) -> Option<Node<'_>> {
+        let scope = Scope { enters_json, ..Scope::of(self, &address.modules) };
         let (kind, name) = (&*address.kind, address.name());
         let word = if address.managed { "resource" } else { "data" };
         let block = scope.blocks(word).find(|(_, block)| block.has_exact_labels(&[kind, name]))?;
@@ -95,11 +101,23 @@ impl Source {
     pub fn call(&self, modules: &[Step]) -> Option<Node<'_>> {
         Scope::of(self, modules).call()
     }
+
+    pub(super) fn call_in_any_syntax(&self, modules: &[Step]) -> Option<Node<'_>> {
+        Scope { enters_json: true, ..Scope::of(self, modules) }.call()
+    }
 }
 
 impl<'a> Scope<'a> {
     fn of(source: &'a Source, modules: &[Step]) -> Self {
-        Self { source, modules: modules.into(), bound: Vec::new(), hops: Vec::new(), depth: 0, steps: Rc::default() }
+        Self {
+            source,
+            modules: modules.into(),
+            enters_json: false,
+            bound: Vec::new(),
+            hops: Vec::new(),
+            depth: 0,
+            steps: Rc::default(),
+        }
     }
 
     fn moved_to(&self, modules: &[Step]) -> Self {
@@ -107,8 +125,26 @@ impl<'a> Scope<'a> {
     }
 
     fn blocks(&self, word: &'a str) -> impl Iterator<Item = (&'a SourceFile, &'a Block)> + use<'a> {
-        let files = self.source.files_of(&self.modules);
+        let enters_json = self.enters_json;
+        let files = self.source.all_files_of(&self.modules).filter(move |file| enters_json || !file.is_json());
         files.flat_map(move |file| file.body.get_blocks(word).map(move |block| (file, block)))
+    }
+
+    /// The block of the last override file that replaces this argument, or these nested blocks, of a top-level block.
+    fn overriding(&self, file: &SourceFile, block: &Block, name: &str) -> Option<(&'a SourceFile, &'a Block)> {
+        fn identity(block: &Block) -> (&str, Vec<&str>, Option<&str>) {
+            let alias = block.body.get_attribute("alias").filter(|_| block.has_ident("provider"));
+            let labels = block.labels.iter().map(|label| label.as_str()).collect();
+            (block.ident.as_str(), labels, alias.and_then(|alias| alias.value.as_str()))
+        }
+        let replaces = |other: &Block| {
+            identity(other) == identity(block)
+                && (other.body.has_attribute(name) || other.body.blocks().any(|inner| block_name(inner) == name))
+        };
+        let files = self.source.all_files_of(&self.modules).filter(|file| file.is_override());
+        let blocks = files.flat_map(|file| file.body.blocks().map(move |other| (file, other)));
+        let last = blocks.filter(|(_, other)| replaces(other)).last()?;
+        file.body.blocks().any(|top| std::ptr::eq(top, block)).then_some(last)
     }
 
     fn node(&self, file: &'a SourceFile, syntax: Syntax<'a>) -> Node<'a> {
@@ -152,13 +188,18 @@ impl<'a> Scope<'a> {
         if !given.iter().any(is_certain) {
             given.extend(self.named("variable", name, "default"));
         }
+        given.retain(|node| self.enters_json || !node.file.is_json());
         given
     }
 
     fn named(&self, word: &'a str, name: &str, argument: &str) -> Vec<Node<'a>> {
         let scope = self.moved_to(&self.modules);
         let blocks = self.blocks(word).filter(|(_, block)| block.labels.is_empty() || block.has_labels(&[name]));
-        blocks.flat_map(|(file, block)| scope.node(file, Syntax::Block(block)).member(argument)).collect()
+        let mut found: Vec<_> =
+            blocks.flat_map(|(file, block)| scope.node(file, Syntax::Block(block)).member(argument)).collect();
+        // An overridden block and its override both lead to the same place.
+        found.dedup_by_key(|node| (std::ptr::from_ref(node.file), node.span()));
+        found
     }
 
     fn binding(&self, name: &str) -> Option<&Binding<'a>> {
@@ -212,6 +253,11 @@ impl<'a> Node<'a> {
     pub fn member(&self, name: &str) -> Vec<Self> {
         let named = |node: Self| match node.syntax {
             Syntax::Block(block) => {
+                let (file, block) = node.scope.overriding(node.file, block, name).unwrap_or((node.file, block));
+                if file.is_json() && !node.scope.enters_json {
+                    return Vec::new();
+                }
+                let node = Self { file, syntax: Syntax::Block(block), ..node };
                 let blocks = block.body.blocks().filter(|inner| block_name(inner) == name);
                 let argument = block.body.get_attribute(name).map(|argument| node.child(&argument.value));
                 blocks.flat_map(|inner| node.expand(inner)).chain(argument).collect()

@@ -5,6 +5,7 @@ mod blocks;
 mod expressions;
 mod files;
 mod flow;
+mod json;
 mod snippet;
 mod uses;
 mod written;
@@ -26,8 +27,10 @@ pub struct Source {
     /// The latest plan's configuration, completed from the source.
     pub module: Module,
     pub directory: PathBuf,
-    /// By name relative to the directory.
+    /// Those in the native syntax, by name relative to the directory.
     pub files: BTreeMap<String, SourceFile>,
+    /// Kept apart, as their text is a translation: an edit of it would not fit the file.
+    json_files: BTreeMap<String, SourceFile>,
     modules: BTreeMap<String, ModuleFiles>,
     variable_files: Vec<String>,
     /// The source alone, where it is out of step with the plan and could all be read.
@@ -45,6 +48,7 @@ impl Source {
         }
         let (variable_files, modules) = (loader.variable_files(), std::mem::take(&mut loader.modules));
         let (files, mut problems) = loader.finish();
+        let (json_files, files) = files.into_iter().partition(|(_, file)| file.is_json());
         let edited = (problems.is_empty() && !strays.is_empty()).then_some(as_written);
         if let (Some(example), true) = (strays.first(), problems.is_empty()) {
             problems.push(format!(
@@ -55,7 +59,7 @@ impl Source {
             ));
         }
         warnings.extend(problems);
-        Self { module, directory: directory.to_owned(), files, modules, variable_files, edited }
+        Self { module, directory: directory.to_owned(), files, json_files, modules, variable_files, edited }
     }
 
     /// The block that declares an instance, if it was found in the source.
@@ -96,8 +100,18 @@ impl Source {
         self.modules.get(&modules.iter().map(|step| &*step.name).collect::<Vec<_>>().join("."))
     }
 
+    fn file(&self, name: &str) -> Option<&SourceFile> {
+        self.files.get(name).or_else(|| self.json_files.get(name))
+    }
+
+    /// Those in the native syntax.
     pub fn files_of(&self, modules: &[Step]) -> impl Iterator<Item = &SourceFile> + use<'_> {
-        self.module_files(modules).into_iter().flat_map(|files| &files.names).filter_map(|name| self.files.get(name))
+        self.all_files_of(modules).filter(|file| !file.is_json())
+    }
+
+    /// Override files come last.
+    fn all_files_of(&self, modules: &[Step]) -> impl Iterator<Item = &SourceFile> + use<'_> {
+        self.module_files(modules).into_iter().flat_map(|files| &files.names).filter_map(|name| self.file(name))
     }
 
     pub fn is_downloaded(&self, modules: &[Step]) -> bool {
@@ -110,7 +124,7 @@ impl Source {
     }
 
     fn variable_files(&self) -> impl Iterator<Item = &SourceFile> {
-        self.variable_files.iter().filter_map(|name| self.files.get(name))
+        self.variable_files.iter().filter_map(|name| self.file(name))
     }
 
     /// The same for a file that several root modules share.
@@ -123,7 +137,10 @@ impl Source {
 fn reconcile(source: &mut Module, planned: &Module, prefix: &str, strays: &mut Vec<String>) {
     for (address, block) in &planned.resources {
         match source.resources.get_mut(address).filter(|found| matches(found, block)) {
-            Some(found) => found.provider.clone_from(&block.provider),
+            Some(found) => {
+                found.provider.clone_from(&block.provider);
+                restore_nested_blocks(found, block);
+            }
             None => {
                 strays.push(format!("{prefix}{address}"));
                 source.resources.insert(address.clone(), block.clone());
@@ -145,6 +162,18 @@ fn reconcile(source: &mut Module, planned: &Module, prefix: &str, strays: &mut V
     }
     for (name, expression) in &planned.provider_settings {
         source.provider_settings.entry(name.clone()).or_insert_with(|| expression.clone());
+    }
+}
+
+/// In JSON a nested block looks like an object, and only the plan tells them apart.
+fn restore_nested_blocks(found: &mut Block, planned: &Block) {
+    for (name, argument) in planned.arguments.iter().filter(|(_, argument)| !argument.nested.is_empty()) {
+        if let Some(own) = found.arguments.get_mut(name)
+            && own.place.as_ref().is_some_and(|place| place.file.ends_with(".json"))
+        {
+            own.form = argument.form;
+            argument.nested.iter().for_each(|(name, inner)| own.nest(name, inner.clone()));
+        }
     }
 }
 

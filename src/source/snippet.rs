@@ -15,17 +15,27 @@ use crate::snapshot::configuration::Place;
 use crate::snapshot::marker::HIDDEN;
 
 impl Source {
-    /// The line without its comment, and without any literal that may be a secret.
+    /// The line without its comment, and without any literal that may be a secret. JSON is shown in the native syntax.
     pub fn snippet(&self, place: &Place, secrets: &KnownSecrets, is_sensitive: bool) -> String {
-        let Some((file, (start, line))) =
-            self.files.get(&place.file).and_then(|file| Some((file, file.line(place.line)?)))
-        else {
-            return String::new();
-        };
-        let literals = file.literals(start..start + line.len(), secrets, is_sensitive);
+        /// A line of JSON can be a whole file.
+        const MOST_PARTS: usize = 12;
+        let Some(file) = self.file(&place.file) else { return String::new() };
+        let lines = Some(file.lines_for(place.line)).filter(|lines| lines.len() <= MOST_PARTS).unwrap_or_default();
+        let parts: Vec<_> = lines.into_iter().map(|number| file.snippet(number, secrets, is_sensitive)).collect();
+        match file.is_json() {
+            true => parts.join(" ").replace(", }", " }").replace(", ]", " ]").trim_end_matches(',').to_owned(),
+            false => parts.concat(),
+        }
+    }
+}
+
+impl SourceFile {
+    fn snippet(&self, number: usize, secrets: &KnownSecrets, is_sensitive: bool) -> String {
+        let Some((start, line)) = self.line(number) else { return String::new() };
+        let literals = self.literals(start..start + line.len(), secrets, is_sensitive);
         let (mut shown, mut at) = (String::new(), start);
         for (span, is_secret) in literals.into_iter().chain([(start + line.len()..start + line.len(), false)]) {
-            let mut code = &file.text[at..span.start.max(at)];
+            let mut code = &self.text[at..span.start.max(at)];
             // The line can start inside a comment.
             if let Some((_, after)) = code.split_once("*/").filter(|(before, _)| at == start && !before.contains("/*"))
             {
@@ -36,15 +46,13 @@ impl Source {
                 break;
             }
             shown.push_str(code);
-            shown.push_str(if is_secret { HIDDEN } else { &file.text[span.start.max(at)..span.end.max(at)] });
+            shown.push_str(if is_secret { HIDDEN } else { &self.text[span.start.max(at)..span.end.max(at)] });
             at = span.end.max(at);
         }
         // A label or a key can be a secret too.
         if secrets.covers(&shown.replace(HIDDEN, "")) { HIDDEN.to_owned() } else { shown.trim().to_owned() }
     }
-}
 
-impl SourceFile {
     /// Whether a line may be shown whole, with its comment.
     pub fn is_fit_to_show(&self, number: usize, secrets: &KnownSecrets) -> bool {
         /// A shorter word of mixed letters and digits is a name, such as `IPv6`.

@@ -19,7 +19,11 @@ pub struct Written<'a> {
 impl Source {
     /// Among repeated blocks, only those that the edit is in.
     pub fn written(&self, address: &Address, edit: &Edit) -> Option<Written<'_>> {
-        let mut holders = vec![self.declaration(address)?];
+        Self::written_in(self.declaration(address)?, edit)
+    }
+
+    fn written_in<'a>(declaration: Node<'a>, edit: &Edit) -> Option<Written<'a>> {
+        let mut holders = vec![declaration];
         for (depth, name) in edit.path.iter().enumerate() {
             let mut arguments: Vec<_> = holders.iter().flat_map(|holder| holder.member(name)).collect();
             if arguments.is_empty() || depth + 1 == edit.path.len() {
@@ -38,7 +42,8 @@ impl Source {
     /// Where the offending value is written, and then the argument that it ends up in. For a downloaded module,
     /// which is not the user's to change, the call stands in.
     pub fn places(&self, address: &Address, edit: &Edit) -> Vec<Place> {
-        let Some(written) = self.written(address, edit) else { return Vec::new() };
+        let written = self.find_declaration(address, true).and_then(|block| Self::written_in(block, edit));
+        let Some(written) = written else { return Vec::new() };
         let nodes = if written.arguments.is_empty() { &written.holders } else { &written.arguments };
         let literals = edit.added.iter().flat_map(|value| written.origins_of(value));
         let mut at_fault = nodes.clone();
@@ -52,7 +57,7 @@ impl Source {
 
     /// The innermost of these module calls that is in the user's own source.
     pub fn own_call(&self, modules: &[crate::snapshot::Step]) -> Option<Place> {
-        let calls = (1..=modules.len()).rev().filter_map(|depth| self.call(&modules[..depth]));
+        let calls = (1..=modules.len()).rev().filter_map(|depth| self.call_in_any_syntax(&modules[..depth]));
         calls.into_iter().find(|call| !call.is_downloaded()).map(|call| call.place())
     }
 }

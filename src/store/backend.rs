@@ -14,6 +14,8 @@ use super::Access;
 const AT_ONCE: usize = 16;
 /// The pause before each try of a write that collides with another.
 const PAUSES_IN_MILLISECONDS: [u64; 6] = [0, 50, 100, 200, 400, 800];
+const NO_CREDENTIALS: &str = "the environment has no AWS credentials, and profiles are not read. For a profile or SSO, \
+                              run `eval \"$(aws configure export-credentials --format env)\"`";
 
 pub struct Backend {
     location: String,
@@ -26,10 +28,7 @@ pub struct Backend {
 
 impl Backend {
     pub fn open(location: &str, access: Access) -> Result<Self, String> {
-        let (location, region) = match location.split_once("?region=") {
-            Some((url, region)) if url.starts_with("s3://") => (url, Some(region)),
-            _ => (location, None),
-        };
+        let (location, region) = split_region(location);
         let failed = |error: &dyn std::fmt::Display| format!("{location}: the store cannot be opened: {error}");
         let (objects, prefix, directory): (Box<dyn ObjectStore>, _, _) = match location.split_once("://") {
             Some(("s3", rest)) => {
@@ -72,7 +71,8 @@ impl Backend {
     }
 
     fn failed(&self, path: &str, verb: &str, error: &Error) -> String {
-        format!("{}: cannot be {verb}: {error}", self.label(path))
+        let hint = if self.directory.is_none() { credentials_hint() } else { String::new() };
+        format!("{}: cannot be {verb}: {error}{hint}", self.label(path))
     }
 
     /// Every object below a folder, in name order.
@@ -151,21 +151,36 @@ fn prepare(directory: &FilePath) -> std::io::Result<()> {
     Ok(())
 }
 
-fn s3(bucket: &str, region: Option<&str>) -> Result<AmazonS3Builder, String> {
-    let variable = |name: &str| std::env::var(name).unwrap_or_default();
+pub fn split_region(location: &str) -> (&str, Option<&str>) {
+    match location.split_once("?region=") {
+        Some((url, region)) if url.starts_with("s3://") => (url, Some(region)),
+        _ => (location, None),
+    }
+}
+
+fn variable(name: &str) -> String {
+    std::env::var(name).unwrap_or_default()
+}
+
+fn has_credentials() -> bool {
     let sources = [
         "AWS_ACCESS_KEY_ID",
         "AWS_WEB_IDENTITY_TOKEN_FILE",
         "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI",
         "AWS_CONTAINER_CREDENTIALS_FULL_URI",
     ];
+    sources.iter().any(|name| !variable(name).is_empty())
+}
+
+/// What to add to a failure: to someone with a profile, an error from the instance metadata service explains nothing.
+pub fn credentials_hint() -> String {
+    if has_credentials() { String::new() } else { format!("\nThe machine's own role was tried, as {NO_CREDENTIALS}") }
+}
+
+pub fn s3(bucket: &str, region: Option<&str>) -> Result<AmazonS3Builder, String> {
     // object_store would ask the instance metadata service, whatever this variable says.
-    if variable("AWS_EC2_METADATA_DISABLED").eq_ignore_ascii_case("true")
-        && sources.iter().all(|name| variable(name).is_empty())
-    {
-        return Err("the environment has no AWS credentials. For a profile, run `eval \"$(aws configure \
-                    export-credentials --format env)\"`"
-            .to_owned());
+    if variable("AWS_EC2_METADATA_DISABLED").eq_ignore_ascii_case("true") && !has_credentials() {
+        return Err(NO_CREDENTIALS.to_owned());
     }
     let is_plain = ["AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT"]
         .iter()

@@ -11,6 +11,7 @@ mod recording;
 mod rekey;
 mod resealing;
 mod schemas;
+mod versions;
 mod wire;
 
 use std::collections::BTreeSet;
@@ -27,6 +28,7 @@ pub use listing::{Entry, Kind, Listing};
 pub use loading::Stored;
 pub use recording::{Batch, check_time};
 pub use rekey::bridge;
+pub use versions::{Version, VersionedObject};
 
 pub struct Store {
     backend: Backend,

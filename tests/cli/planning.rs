@@ -7,6 +7,7 @@ use std::time::Duration;
 use serde_json::json;
 
 mod audit;
+mod binary;
 mod neighbours;
 mod read_only;
 mod recipe;

@@ -2,6 +2,8 @@
 
 use serde_json::json;
 
+mod json;
+
 use crate::support::{Folder, Plan, Ran};
 
 fn analyze(address: &str, files: &[(&str, &str)]) -> Ran {
@@ -70,7 +72,7 @@ fn unusable_source_costs_only_the_locations() {
     let cases = [
         ("notes.txt", "", "holds no .tf"),
         ("main.tf", "resource {{", "is not valid HCL"),
-        ("main.tf.json", "{}", "JSON is not read"),
+        ("main.tf.json", "{\n]", "is not valid JSON, or nests too deeply, at line 2"),
         ("main.tf", STAMPED, "out of step"),
     ];
     for (name, text, warning) in cases {
