@@ -92,10 +92,8 @@ impl<'a> Copy<'a> {
                 continue;
             } else if LEFT_OUT.iter().any(|name| entry.file_name() == *name)
                 || entry.path() == copy.path()
-                || (has_providers && self.init)
+                || (has_providers && (self.init || link(entry.path(), &to).is_ok()))
             {
-                walk.skip_current_dir();
-            } else if has_providers && link(entry.path(), &to).is_ok() {
                 walk.skip_current_dir();
             } else {
                 std::fs::create_dir(to)?;

@@ -178,6 +178,12 @@ fn likeness(old: &Value, new: &Value) -> Option<usize> {
     (alike > different || (alike > 0 && different == 1)).then(|| 1 + alike - different)
 }
 
+/// Whether `block` has the value under a name that `other` leaves blank.
+fn has_gained(block: &Value, other: &Value, value: &Value) -> bool {
+    let mut members = block.entries().iter().filter(|_| !matches!(value, Value::Bool(_) | Value::Number(_)));
+    members.any(|(name, own)| same(own, value) && other.get(name).is_blank())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -214,10 +220,4 @@ mod tests {
     fn a_new_order_is_an_edit() {
         assert_eq!(edits(r#"{"a": [1, 2]}"#, r#"{"a": [2, 1]}"#), ["a [[1, 2]] [[2, 1]]"]);
     }
-}
-
-/// Whether `block` has the value under a name that `other` leaves blank.
-fn has_gained(block: &Value, other: &Value, value: &Value) -> bool {
-    let mut members = block.entries().iter().filter(|_| !matches!(value, Value::Bool(_) | Value::Number(_)));
-    members.any(|(name, own)| same(own, value) && other.get(name).is_blank())
 }

@@ -103,9 +103,9 @@ impl<'a> Attributes<'a> {
     }
 
     pub fn role(self, path: &[Name]) -> Role {
-        let by_names = path.iter().map(|name| role_by_name(name));
+        let mut by_names = path.iter().map(|name| role_by_name(name));
         let outer = by_names.clone().find(|role| matches!(role, Role::Tags | Role::Trigger));
-        match outer.or(by_names.last()).unwrap_or(Role::Content) {
+        match outer.or(by_names.next_back()).unwrap_or(Role::Content) {
             Role::Content if self.is_read_only(path) => Role::Bookkeeping,
             // A schema has them as a block like any other, but no API stores them.
             Role::Bookkeeping if path.last().is_some_and(|name| &**name == "timeouts") => Role::Bookkeeping,

@@ -45,10 +45,9 @@ impl New {
 /// The one list or object that a node stands for, if that is written in the instance's own block.
 pub fn written_out<'a>(site: &Site, node: &Node<'a>) -> Option<Node<'a>> {
     let is_collection = |node: &Node| node.expression().is_some_and(|each| each.is_array() || each.is_object());
-    let own = node.origins().into_iter().filter(|origin| site.holds(origin) && is_collection(origin));
+    let mut own = node.origins().into_iter().filter(|origin| site.holds(origin) && is_collection(origin));
     // Each branch of a conditional would need it, while of a merge any part will do.
-    own.filter(|origin| !node.file.text[node.span().start.min(origin.span().start)..origin.span().start].contains('?'))
-        .next_back()
+    own.rfind(|origin| !node.file.text[node.span().start.min(origin.span().start)..origin.span().start].contains('?'))
 }
 
 pub fn add(site: &Site, edit: &Edit, written: &Written, new: &New) -> Result<Vec<Splice>, String> {

@@ -6,11 +6,13 @@ use super::{declare, layout};
 use crate::snapshot::{Address, Value};
 use crate::source::{self, Node};
 
+type Respelling = Box<dyn Fn(&str) -> Option<String>>;
+
 /// What goes around an expression, and what that does to a text.
 pub struct Wrapper {
     before: String,
     after: String,
-    pub apply: Box<dyn Fn(&str) -> Option<String>>,
+    pub apply: Respelling,
 }
 
 impl Wrapper {

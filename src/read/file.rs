@@ -22,7 +22,13 @@ pub struct Contents {
 }
 
 /// A log that also holds a plan's JSON is read for that, which says more.
-pub fn read(input: &Input, pool: &Pool, show: Option<Show>, buffer: &mut Vec<u8>, successors: &mut Successors) -> Result<Contents, Fault> {
+pub fn read(
+    input: &Input,
+    pool: &Pool,
+    show: Option<Show>,
+    buffer: &mut Vec<u8>,
+    successors: &mut Successors,
+) -> Result<Contents, Fault> {
     let label = input.label();
     // A pipe cannot be read twice.
     let is_plain_file =
@@ -78,7 +84,7 @@ pub fn by_workspace(mut files: Vec<(String, Contents)>, warnings: &mut Vec<Strin
         let mut names = names.into_iter();
         for (home, file) in files {
             for run in std::mem::take(&mut file.runs) {
-                let name = match names.next().flatten() {
+                let name = match names.next().flatten().filter(|name| name != DEFAULT_WORKSPACE) {
                     Some(name) if home == DEFAULT_WORKSPACE => name,
                     Some(name) => format!("{home}/{name}"),
                     None => home.clone(),

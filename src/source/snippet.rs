@@ -59,6 +59,9 @@ impl SourceFile {
         const SHORTEST_PASSWORD: usize = 8;
         let Some((start, line)) = self.line(number) else { return true };
         let literals = self.literals(start..start + line.len(), secrets, false);
+        if literals.iter().any(|(_, is_secret)| *is_secret) {
+            return false;
+        }
         let is_outside = |(at, _): &(usize, char)| literals.iter().all(|(span, _)| !span.contains(&(start + at)));
         let outside: String = line.char_indices().filter(is_outside).map(|(_, letter)| letter).collect();
         let is_password = |word: &str| {
@@ -67,8 +70,7 @@ impl SourceFile {
         };
         let comment = ["#", "//", "/*"].iter().find_map(|sign| Some(outside.split_once(sign)?.1)).unwrap_or_default();
         let assigned = comment.split_once(['=', ':']).and_then(|(before, _)| before.split_whitespace().next_back());
-        literals.iter().all(|(_, is_secret)| !is_secret)
-            && !secrets.covers_part(line)
+        !secrets.covers_part(line)
             && !assigned.is_some_and(is_secret_name)
             && !outside.split(|letter: char| !letter.is_alphanumeric()).any(is_password)
     }
@@ -96,10 +98,13 @@ impl Finder<'_> {
     }
 
     fn note(&mut self, span: Option<Range<usize>>, text: &str) {
+        /// Nobody reads so far along a line, so what follows is hidden without being judged.
+        const MOST_JUDGED: usize = 500;
+        let is_hidden = self.hiding || self.found.len() >= MOST_JUDGED;
         if let Some(span) = span.filter(|span| self.overlaps(Some(span.clone()))) {
             self.found.push((
                 span.start.max(self.range.start)..span.end.min(self.range.end),
-                self.hiding || self.secrets.covers_part(text) || self.secrets.covers_value(text),
+                is_hidden || self.secrets.covers_part(text) || self.secrets.covers_value(text),
             ));
         }
     }

@@ -74,8 +74,10 @@ impl Source {
 pub fn mentions<'a>(text: &'a str, reference: &'a str) -> impl Iterator<Item = usize> + 'a {
     let in_name = |letter: char| letter.is_alphanumeric() || letter == '_' || letter == '-';
     let is_whole = move |at: &usize| {
-        !(reference.ends_with(in_name) && text[at + reference.len()..].starts_with(in_name))
-            && !(reference.starts_with(in_name) && text[..*at].ends_with(|letter| in_name(letter) || letter == '.'))
+        let goes_on = reference.ends_with(in_name) && text[at + reference.len()..].starts_with(in_name);
+        let began_before =
+            reference.starts_with(in_name) && text[..*at].ends_with(|letter| in_name(letter) || letter == '.');
+        !goes_on && !began_before
     };
     text.match_indices(reference).map(|(at, _)| at).filter(is_whole)
 }

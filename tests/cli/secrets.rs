@@ -340,7 +340,7 @@ fn no_error_holds_a_secret() {
         let folder = Folder::new();
         folder.write(name, text).write("policy/main.rego", "package main\ndeny contains 1 if false");
         for command in ["analyze --format json", "record", "policy -p policy"] {
-            assert_safe(&folder, &format!("{command} {name}"), &format!("{name}: "));
+            assert_safe(&folder, &format!("{command} {name}"), &format!("{name}:"));
         }
     }
     let folder = planted();

@@ -32,7 +32,7 @@ pub fn find<'a>(evidence: &'a Evidence) -> impl Iterator<Item = Fact<'a, Alterna
             && matches!(series.target, Target::Attribute(_) | Target::Creation)
             && series.occurrences.len() > 1
             && series.last().drivers.is_empty()
-            && series.occurrences.iter().all(|each| !each.edit.is_unknown() && !(each.drifted && is_measured))
+            && !series.occurrences.iter().any(|each| each.edit.is_unknown() || (each.drifted && is_measured))
     };
     evidence.series().filter(may_alternate).filter_map(|(id, series)| observe(evidence, id, series))
 }

@@ -37,6 +37,8 @@ impl Line<'_> {
 pub struct Lines<R> {
     source: R,
     raw: Vec<u8>,
+    /// The next line, if it has been looked at.
+    ahead: Vec<u8>,
     plain: String,
     stream: String,
     stamp: String,
@@ -45,13 +47,24 @@ pub struct Lines<R> {
 
 impl<R: BufRead> Lines<R> {
     pub fn new(source: R) -> Self {
-        Self { source, raw: Vec::new(), plain: String::new(), stream: String::new(), stamp: String::new(), number: 0 }
+        Self {
+            source,
+            raw: Vec::new(),
+            ahead: Vec::new(),
+            plain: String::new(),
+            stream: String::new(),
+            stamp: String::new(),
+            number: 0,
+        }
     }
 
     pub fn next(&mut self) -> io::Result<Option<Line<'_>>> {
         self.raw.clear();
-        let length = (&mut self.source).take(LONGEST_LINE).read_until(b'\n', &mut self.raw)?;
-        if length == 0 || length as u64 == LONGEST_LINE {
+        self.raw.append(&mut self.ahead);
+        if self.raw.is_empty() {
+            (&mut self.source).take(LONGEST_LINE).read_until(b'\n', &mut self.raw)?;
+        }
+        if self.raw.is_empty() || self.raw.len() as u64 == LONGEST_LINE {
             return Ok(None);
         }
         self.number += 1;
@@ -70,15 +83,14 @@ impl<R: BufRead> Lines<R> {
         let is_stamped = |head: &[u8]| {
             head.get(HEAD - 6..HEAD - 4) == Some(b"Z ") && matches!(head.get(HEAD - 2), Some(b'O' | b'E'))
         };
-        while is_stamped(&self.raw)
-            && self.source.fill_buf().map(|next| is_stamped(next) && next.get(HEAD - 1) == Some(&b'+'))?
-        {
-            self.source.consume(HEAD);
+        while is_stamped(&self.raw) && self.raw.len() < LONGEST_LINE as usize {
+            (&mut self.source).take(LONGEST_LINE).read_until(b'\n', &mut self.ahead)?;
+            if !is_stamped(&self.ahead) || self.ahead.get(HEAD - 1) != Some(&b'+') {
+                break;
+            }
             self.raw.pop();
             self.number += 1;
-            (&mut self.source)
-                .take(LONGEST_LINE.saturating_sub(self.raw.len() as u64))
-                .read_until(b'\n', &mut self.raw)?;
+            self.raw.extend(self.ahead.drain(..).skip(HEAD));
         }
         Ok(())
     }

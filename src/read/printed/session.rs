@@ -10,6 +10,7 @@ use super::apply::{self, Apply, Event, Kind};
 use super::grammar::{Sign, split_sign};
 use super::lines::{self, Line};
 use super::{Found, Place, Run, plan};
+use crate::read::DEFAULT_WORKSPACE;
 use crate::read::pool::Pool;
 use crate::snapshot::{Action, Address, Change, Content, Name, Plan, Resource, Snapshot};
 
@@ -252,11 +253,9 @@ fn place(line: &str) -> Option<Option<Place>> {
     let quoted = |label: &str| Some(line.split_once(label)?.1.split_once('`')?.0);
     if ["Ran Plan for ", "Ran Apply for ", "### "].iter().any(|start| line.starts_with(start)) {
         let (directory, workspace) = (lines::directory(quoted("dir: `")?), lines::directory(quoted("workspace: `")?)?);
-        let name = match (directory, &*workspace) {
-            (directory, "default") => directory,
-            (directory, _) => Some(format!("{}@{workspace}", directory.as_deref().unwrap_or("default"))),
-        };
-        return Some(name.map(Place::Named));
+        let directory = directory.unwrap_or(DEFAULT_WORKSPACE.to_owned());
+        let name = if workspace == "default" { directory } else { format!("{directory}@{workspace}") };
+        return Some(Some(Place::Named(name)));
     }
     let selected =
         line.strip_prefix("Switched to workspace \"").or(line.strip_prefix("Created and switched to workspace \""));

@@ -41,8 +41,10 @@ fn a_printed_plan_says_what_its_json_says() {
         assert_eq!(printed.changes.len(), json.changes.len(), "{tool} {step}");
         for real in json.changes.iter().chain(&json.outputs) {
             let own = printed.changes.iter().chain(&printed.outputs).find(|own| own.address == real.address).unwrap();
-            let outline =
-                |change: &Change| (change.action, change.reason, change.moved_from.clone(), change.forcing.clone());
+            // No version prints that a tuple forces a replacement.
+            let is_tuple = matches!(real.after.get("triggers_replace"), Value::List(_));
+            let forcing = |change: &Change| (!is_tuple).then(|| change.forcing.clone());
+            let outline = |change: &Change| (change.action, change.reason, change.moved_from.clone(), forcing(change));
             let changed = |change: &Change| {
                 let edits = crate::compare::strict_diff(&change.before, &change.after).into_iter();
                 edits.filter(|_| change.action == Action::Update).map(|edit| edit.path).collect::<Vec<_>>()

@@ -50,7 +50,8 @@ fn every_command_takes_a_binary_plan_as_it_takes_its_json() {
     for command in ["analyze", "explain acme_thing.a", "graph", "fix --unsafe", "policy --policy rules.rego"] {
         let [json, binary] = ["plans", "saved"].map(|path| run(&folder, &format!("{command} {path} --config app")));
         assert!((json.out.clone() + &json.err).contains("acme_thing.a"), "{command}: {}", json.err);
-        let renamed = binary.out.replace("saved", "plans").replace(".bin", ".json");
+        let renamed =
+            binary.out.replace(".bin", ".json").replace("saved", "plans").replace("plan.json >", "plan.bin >");
         assert_eq!((binary.code, renamed, binary.err), (json.code, json.out, json.err), "{command}");
     }
     assert_eq!(run(&folder, "record - --config app").out, "app: recorded 1 snapshot\n");
