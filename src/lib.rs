@@ -24,6 +24,8 @@ mod diagnosis;
 
 mod advice;
 
+mod writers;
+
 mod report;
 
 mod project;

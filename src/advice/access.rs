@@ -45,10 +45,14 @@ const EVERYONE: [&str; 6] = ["0.0.0.0/0", "::/0", "allusers", "allauthenticatedu
 
 /// It errs on the side of yes: the worst that follows is advice in place of a patch.
 pub fn may_be_opened(attributes: Attributes, edit: &Edit) -> bool {
-    let words = edit.path.iter().flat_map(|name| name.split(['_', '-', '.']));
-    let is_guard = words.into_iter().any(|word| GUARDING.contains(&&*word.to_lowercase()));
+    let is_guard = edit.path.iter().any(|name| is_guarding(name));
     let is_everyone = &mut |leaf: &Value| leaf.text().is_some_and(|text| EVERYONE.contains(&&*text.to_lowercase()));
     let is_policy = edit.attribute().is_some_and(|name| name.ends_with("policy")) && edit.inside_json().is_some();
     attributes.role(&edit.path) != Role::Tags
         && (is_guard || is_policy || edit.removed.iter().any(|value| value.any_leaf(is_everyone)))
+}
+
+/// Of an attribute or a resource type.
+pub fn is_guarding(name: &str) -> bool {
+    name.split(['_', '-', '.']).any(|word| GUARDING.contains(&&*word.to_lowercase()))
 }

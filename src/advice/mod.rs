@@ -2,6 +2,7 @@
 //! disagree. Whether the source can take a remedy is for `fix` to find out.
 
 mod access;
+mod cost;
 mod ignoring;
 mod impurity;
 mod ownership;
@@ -13,6 +14,7 @@ use crate::diagnosis::facts::Observed;
 use crate::diagnosis::problem::Problem;
 use crate::diagnosis::ruling::{Status, Verdict};
 
+pub use cost::{Access, Cost};
 pub use remedy::{Addition, Cure, Manual, Remedy, Safety};
 
 /// Safe ones first, so that `--unsafe` changes no patch that is there without it. None for what has stopped.

@@ -27,7 +27,7 @@ pub struct Switch {
     pub value: Option<Value>,
     /// An update does not write the argument.
     #[serde(default)]
-    pub replaces: bool,
+    pub at_creation: bool,
     pub says: String,
     pub gives_up: Option<String>,
 }

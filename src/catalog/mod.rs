@@ -12,6 +12,7 @@ mod patch;
 mod pattern;
 mod singleton;
 mod spelling;
+mod writers;
 
 use std::path::Path;
 
@@ -27,6 +28,8 @@ pub use joiner::Joiner;
 pub use patch::{Move, Patch, PatchEdit};
 pub use singleton::{Singleton, SingletonCause};
 use spelling::{Implied, Spelling};
+use writers::AuditLog;
+pub use writers::Controller;
 
 macro_rules! built_in {
     ($($provider:literal),*) => { [$(($provider, include_str!(concat!("data/", $provider, ".toml")))),*] };
@@ -46,7 +49,8 @@ const BUILT_IN: &[(&str, &str)] = &built_in!(
     "patches",
     "postgresql",
     "snowflake",
-    "vault"
+    "vault",
+    "writers"
 );
 
 /// Types that exist only in the state, so that nothing but an apply changes them.
@@ -71,6 +75,10 @@ pub struct Catalog {
     pub cures: Vec<Switch>,
     #[serde(rename = "provider_ignore")]
     pub provider_ignores: Vec<ProviderIgnore>,
+    #[serde(rename = "controller")]
+    pub controllers: Vec<Controller>,
+    #[serde(rename = "audit_log")]
+    audit_logs: Vec<AuditLog>,
     lists: Vec<Lists>,
     local: Vec<Local>,
     #[serde(rename = "spelling")]
@@ -146,6 +154,8 @@ impl Catalog {
         self.patches.extend(more.patches);
         self.cures.extend(more.cures);
         self.provider_ignores.extend(more.provider_ignores);
+        self.controllers.extend(more.controllers);
+        self.audit_logs.extend(more.audit_logs);
         self.lists.extend(more.lists);
         self.local.extend(more.local);
         self.spellings.extend(more.spellings);

@@ -34,24 +34,24 @@ impl Explain {
                 "run 2 is this one plan again, on your word that it is back, so the cause is only the probable one";
             loaded.warnings.push(note.to_owned());
         }
-        let mut findings = loaded.findings();
-        context.recall(&mut findings, &mut loaded.errors)?;
-        output::complain(&loaded.errors, &loaded.warnings_beside(&findings));
-        let resources = words::explain(&loaded.evidence(), &findings, &self.target).map_err(|similar| {
+        let mut report = context.bare_report(&loaded)?;
+        output::complain(&report.errors, &report.warnings);
+        let resources = words::explain(&loaded.evidence(), &report.findings, &self.target).map_err(|similar| {
             let hint = match similar.is_empty() {
                 true => "`tfflap analyze` lists the findings".to_owned(),
                 false => format!("Similar: {}", wording::list(similar)),
             };
             format!("no resource or finding is called {}. {hint}", self.target)
         })?;
-        findings.retain(|finding| resources.iter().any(|resource| resource.findings.contains(&finding.id)));
-        context.illustrate(&mut findings, &loaded, &mut Vec::new());
+        report.findings.retain(|finding| resources.iter().any(|resource| resource.findings.contains(&finding.id)));
+        context.enrich(&mut report, &loaded);
+        let findings = report.findings;
         output::print(&match self.format {
             TextOrJson::Text => explanation::render(&resources, &findings, loaded.workspaces.len() > 1),
             TextOrJson::Json => {
                 report::json(&serde_json::json!({ "schema_version": 1, "resources": resources, "findings": findings }))
             }
         })?;
-        Ok(Exit::of(&loaded.errors, findings.iter().any(Finding::needs_action)))
+        Ok(Exit::of(&report.errors, findings.iter().any(Finding::needs_action)))
     }
 }

@@ -1,7 +1,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::input::{Context, Input};
+use super::context::Context;
+use super::input::Input;
 use super::planning::TIME_LIMIT;
 use super::{Exit, Outcome, output, trial};
 use crate::diagnosis::fleet::Fleet;
@@ -30,6 +31,9 @@ pub struct Fix {
     /// Only the finding whose id starts so, even if it raises no alarm; may be repeated
     #[arg(long, value_name = "ID")]
     finding: Vec<String>,
+    /// Only this owner's findings; may be repeated
+    #[arg(long, value_name = "NAME")]
+    owner: Vec<String>,
     /// Only this kind of remedy, as the JSON report names them; may be repeated
     #[arg(long, value_name = "KIND")]
     remedy: Vec<String>,
@@ -87,7 +91,8 @@ impl Fix {
         let directory = self.input.config.clone().or(by_default).ok_or("a patch needs the source. Add --config DIR")?;
         self.input.config = Some(directory.clone());
         let analysis = self.input.gather(&context)?.0.prepare(&context.catalog);
-        let mut report = context.report(&analysis)?;
+        let mut report = context.bare_report(&analysis)?;
+        context.keep_only(&self.owner, &mut report)?;
         if self.finding.is_empty() {
             context.leave_out_ignored(&mut report, false);
         }

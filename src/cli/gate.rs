@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use chrono::Utc;
 
-use super::input::Context;
+use super::context::Context;
 use super::output::{self, Destinations};
 use super::{Exit, Outcome};
 use crate::job::baseline::Baseline;
-use crate::job::webhook;
+use crate::job::{Owners, webhook};
 use crate::project::settings::FailOn;
 use crate::report::Report;
 use crate::report::finding::{Finding, Novelty, Status, Verdict};
@@ -32,6 +32,9 @@ pub struct Gate {
     /// For the first day: make today's findings and planned changes the baseline, with none counted as new and no message
     #[arg(long)]
     accept: bool,
+    /// Report only this owner's findings, or with `nobody` those without one; may be repeated
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["advance_baseline", "accept"])]
+    owner: Vec<String>,
 }
 
 /// A report without what is ignored, and compared with the baseline.
@@ -59,6 +62,9 @@ impl Gate {
                 "a baseline cannot be advanced by plans that are not recorded, such as a pull request's".to_owned()
             );
         }
+        if context.until.is_some() && (advances || self.baseline.is_some() || self.fail_on == Some(FailOn::New)) {
+            return Err("a baseline is of the present, so --until cannot be used with one".to_owned());
+        }
         if advances || self.baseline.is_some() || self.fail_on == Some(FailOn::New) {
             context.store().map(drop)
         } else {
@@ -80,13 +86,12 @@ impl Gate {
     pub fn weigh(&self, context: &Context, mut report: Report, is_whole: bool) -> Result<Weighed, String> {
         let (settings, advances) = (&context.project.settings, self.advance_baseline || self.accept);
         context.leave_out_ignored(&mut report, is_whole);
-        let name = self.baseline.as_deref().or(settings.baseline.as_deref()).unwrap_or("nightly");
-        let baseline =
-            context.store.as_ref().map(|store| Baseline::load(store, name, &mut report.errors)).transpose()?;
+        let baseline = context.baseline(self.baseline.as_deref(), &mut report)?.filter(|_| context.until.is_none());
         let baseline = baseline.filter(|baseline| {
             baseline.exists() || advances || self.baseline.is_some() || self.fail_on(context) == FailOn::New
         });
         baseline.iter().for_each(|baseline| baseline.compare(&mut report, self.accept));
+        context.keep_only(&self.owner, &mut report)?;
         let fail_on = self.fail_on(context);
         let patience = self.fail_on_pending.or(settings.fail_on_pending);
         let has_waited = |finding: &Finding| {
@@ -108,7 +113,10 @@ impl Gate {
         let Weighed { report, failing, baseline } = weighed;
         destinations.write(&report)?;
         if let Some(baseline) = baseline.filter(|_| self.advance_baseline || self.accept) {
-            let sent = if self.accept { Ok(()) } else { webhook::announce(&baseline.news(&report), &report) };
+            let (owners, routes) = (Owners::new(&context.project), &context.project.settings.owners);
+            let announce =
+                || webhook::announce(&baseline.news(&report), &report, routes, |name| owners.by_settings(name));
+            let sent = if self.accept { Ok(()) } else { announce() };
             baseline.advance(context.store()?, &report, self.accept, sent.is_ok())?;
             if let Err(error) = sent {
                 output::complain(&[error], &[]);

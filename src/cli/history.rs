@@ -2,10 +2,10 @@ use chrono::{DateTime, Utc};
 use comfy_table::{Table, presets};
 use serde::Serialize;
 
-use super::input::Context;
+use super::context::Context;
 use super::output::TextOrJson;
 use super::{Exit, Outcome, output};
-use crate::job::coverage::{self, Health};
+use crate::job::coverage::Health;
 use crate::report::{self, inert, standing};
 use crate::snapshot::Provenance;
 use crate::store::{Access, Kind, Listing, Stored};
@@ -81,7 +81,7 @@ fn list(context: &Context, listing: &Listing, stored: &[Stored]) -> Listed {
     };
     Listed {
         name: listing.workspace.clone(),
-        status: match coverage::health(listing, context.project.settings.stale_after) {
+        status: match context.health(listing) {
             Health::Planned => "planned",
             Health::Failed => "failed",
             Health::Stale => "stale",

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::input::Context;
+use super::context::Context;
 use crate::diagnosis::fleet::Fleet;
 use crate::fix;
 use crate::job::{Analysis, verifications};

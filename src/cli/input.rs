@@ -2,21 +2,18 @@
 
 mod binary_plans;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use chrono::{DateTime, NaiveDate, NaiveTime, Utc};
+use chrono::{DateTime, NaiveDate, NaiveTime, TimeDelta, Utc};
 
-use crate::catalog::Catalog;
-use crate::job::ignore::{self, matches};
+use super::context::Context;
+use crate::job::ignore::matches;
 use crate::job::window::Window;
-use crate::job::{Analysis, Gathered, Inputs, Neighbours, baseline, coverage, repairs};
-use crate::project::Project;
+use crate::job::{Gathered, Inputs, coverage};
 use crate::read::{self, DEFAULT_WORKSPACE};
-use crate::report::Report;
-use crate::report::finding::Finding;
 use crate::report::standing::Coverage;
 use crate::snapshot::DigestKey;
-use crate::store::{Access, Listing, Store};
+use crate::store::{Access, Store};
 
 pub use binary_plans::BinaryPlans;
 
@@ -35,6 +32,9 @@ pub struct Input {
     /// Only stored runs from this date, time or age on: 2026-12-01, 30d
     #[arg(long, value_name = "WHEN", value_parser = moment)]
     since: Option<DateTime<Utc>>,
+    /// Only runs up to this date, time or age: the report as it would have been then
+    #[arg(long, value_name = "WHEN", value_parser = end_of)]
+    pub until: Option<DateTime<Utc>>,
     /// Only the last N stored runs of each workspace
     #[arg(long, value_name = "N")]
     last: Option<std::num::NonZeroUsize>,
@@ -44,16 +44,12 @@ pub struct Input {
     /// Each plan was applied before the next
     #[arg(long)]
     pub applied: bool,
+    /// Say who writes, by this audit log of Kubernetes, CloudTrail, Google Cloud or Azure: a file or a directory; may be repeated
+    #[arg(long, value_name = "PATH")]
+    audit_log: Vec<PathBuf>,
     /// More known conflicts; may be repeated
     #[arg(long, value_name = "FILE")]
     catalog: Vec<PathBuf>,
-}
-
-/// What a command works in.
-pub struct Context {
-    pub project: Project,
-    pub catalog: Catalog,
-    pub store: Option<Store>,
 }
 
 /// A date, a time, or an age before now.
@@ -67,91 +63,11 @@ pub fn moment(text: &str) -> Result<DateTime<Utc>, &'static str> {
         .ok_or("write a date (2026-12-01), a time (2026-12-01T02:00:00Z) or an age (30d)")
 }
 
-impl Context {
-    /// `store` is the location given, if any, and the access that is needed, if any.
-    pub fn open(store: Option<&str>, access: Option<Access>, catalogs: &[PathBuf]) -> Result<Self, String> {
-        let project = Project::find()?;
-        let files: Vec<_> = catalogs
-            .iter()
-            .cloned()
-            .chain(project.settings.catalog.iter().map(|file| project.root.join(file)))
-            .collect();
-        let store = access.map(|access| Store::open(&project.store(store), access)).transpose()?;
-        let store = store.map(|store| store.hiding_values(project.settings.hide_values));
-        Ok(Self { catalog: Catalog::load(&files)?, project, store })
-    }
-
-    pub fn store(&self) -> Result<&Store, String> {
-        self.store.as_ref().ok_or_else(|| "this needs a store. Add --store".to_owned())
-    }
-
-    /// The workspaces that match any of the patterns, or all. Those that `tfflap.toml` declares count even with no run.
-    pub fn listings(&self, patterns: &[String]) -> Result<Vec<Listing>, String> {
-        let mut listings = self.store()?.listings()?;
-        let unseen = self
-            .project
-            .settings
-            .workspaces
-            .iter()
-            .filter(|declared| listings.iter().all(|listing| listing.workspace != declared.name));
-        listings.extend(
-            unseen
-                .map(|declared| Listing { workspace: declared.name.clone(), entries: Vec::new() })
-                .collect::<Vec<_>>(),
-        );
-        if let Some(pattern) =
-            patterns.iter().find(|pattern| !listings.iter().any(|listing| matches(pattern, &listing.workspace)))
-        {
-            return Err(format!("the store has no workspace {pattern}. `tfflap history` lists them"));
-        }
-        listings.retain(|listing| is_selected(patterns, &listing.workspace));
-        Ok(listings)
-    }
-
-    /// One inputs for each listing, in order.
-    pub fn gather(&self, listings: &[Listing]) -> Result<Gathered, String> {
-        let store = self.store()?;
-        let mut gathered = Gathered::new(&store.key);
-        let loaded = store.load(listings, &mut gathered.errors)?;
-        let schemas = store.schemas(listings.iter().map(|listing| &*listing.workspace), &mut gathered.warnings);
-        gathered.workspaces = (listings.iter().zip(loaded).zip(schemas))
-            .map(|((listing, stored), schemas)| Inputs {
-                name: listing.workspace.clone(),
-                stored,
-                schemas,
-                ..Inputs::default()
-            })
-            .collect();
-        Ok(gathered)
-    }
-
-    /// A neighbour's source is used where it is in this checkout.
-    pub fn deepen(&self, neighbours: &Neighbours, gathered: &mut Gathered) -> Result<(), String> {
-        neighbours.deepen(gathered, &self.catalog, |directory| self.project.recorded_source(directory))
-    }
-
-    pub fn report(&self, analysis: &Analysis) -> Result<Report, String> {
-        let mut report = analysis.report();
-        self.recall(&mut report.findings, &mut report.errors)?;
-        self.illustrate(&mut report.findings, analysis, &mut report.warnings);
-        for workspace in &mut report.workspaces {
-            workspace.config_dir =
-                workspace.config_dir.as_ref().and_then(|directory| self.project.relative(Path::new(directory)).ok());
-        }
-        Ok(report)
-    }
-
-    /// `is_whole` says that every workspace is in view.
-    pub fn leave_out_ignored(&self, report: &mut Report, is_whole: bool) {
-        ignore::apply(&self.project.settings.ignores, report, Utc::now().date_naive(), is_whole);
-    }
-
-    /// Adds what the store knows of the findings: the ids that they go by, and which have been repaired.
-    pub fn recall(&self, findings: &mut [Finding], errors: &mut Vec<String>) -> Result<(), String> {
-        let Some(store) = &self.store else { return Ok(()) };
-        baseline::recognise(store, findings)?;
-        repairs::apply(store, findings, errors)
-    }
+/// The same, where a date takes in its whole day.
+fn end_of(text: &str) -> Result<DateTime<Utc>, &'static str> {
+    let rest_of_the_day =
+        text.parse::<NaiveDate>().map_or(TimeDelta::zero(), |_| TimeDelta::days(1) - TimeDelta::nanoseconds(1));
+    moment(text)?.checked_add_signed(rest_of_the_day).ok_or("that date is too late")
 }
 
 pub fn is_selected(patterns: &[String], name: &str) -> bool {
@@ -164,7 +80,8 @@ impl Input {
         if !uses_store && (self.since.is_some() || self.last.is_some()) {
             return Err("--since and --last choose among a store's runs. Add --store, or give fewer files".to_owned());
         }
-        Context::open(self.store.as_deref(), uses_store.then_some(Access::Read), &self.catalog)
+        let context = Context::open(self.store.as_deref(), uses_store.then_some(Access::Read), &self.catalog)?;
+        Ok(Context { until: self.until, ..context.with_audit_logs(&self.audit_log) })
     }
 
     /// Whether every workspace is in view.
@@ -194,11 +111,12 @@ impl Input {
                 (gathered, None)
             }
         };
+        self.until.into_iter().for_each(|until| gathered.end_at(until));
         if gathered.errors.is_empty()
             && gathered.workspaces.iter().all(|inputs| inputs.stored.is_empty() && inputs.fresh.is_empty())
         {
             gathered.errors.push(
-                "there is no run to analyse. Check --workspace and --since, or add runs with `tfflap record` or \
+                "there is no run to analyse. Check --workspace, --since and --until, or add runs with `tfflap record` or \
                  `tfflap scan`"
                     .to_owned(),
             );
@@ -241,10 +159,13 @@ impl Input {
         }
         // No PATH, or only schemas.
         let is_store_alone = files.workspaces.is_empty() && files.errors.is_empty();
-        let listings = match is_store_alone {
+        let mut listings: Vec<_> = match is_store_alone {
             true => context.listings(&self.workspace)?,
             false => files.workspaces.iter().map(|inputs| store.listing(&inputs.name)).collect::<Result<_, _>>()?,
         };
+        for listing in &mut listings {
+            listing.entries.retain(|entry| self.until.is_none_or(|until| entry.time <= until));
+        }
         let mut gathered = context.gather(&listings)?;
         for inputs in &mut gathered.workspaces {
             inputs.schemas.retain(|kind, _| !files.schemas.contains_key(kind));
@@ -273,11 +194,7 @@ impl Input {
         gathered.errors.extend(files.errors);
         gathered.warnings.extend(files.warnings);
         let health = |listing| {
-            if is_store_alone {
-                coverage::health(listing, context.project.settings.stale_after)
-            } else {
-                coverage::Health::Planned
-            }
+            if is_store_alone { context.health(listing) } else { coverage::Health::Planned }
         };
         Ok((gathered, coverage::tally(listings.iter().map(|listing| (listing, health(listing))))))
     }

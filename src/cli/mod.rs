@@ -2,6 +2,7 @@
 
 mod analyze;
 mod audit;
+mod context;
 mod explain;
 mod fix;
 mod gate;
@@ -18,6 +19,7 @@ mod record;
 mod repaired;
 mod reseal;
 mod scan;
+mod trend;
 mod trial;
 
 use std::process::ExitCode;
@@ -31,6 +33,7 @@ enum Command {
     Analyze(analyze::Analyze),
     Explain(explain::Explain),
     Graph(graph::Graph),
+    Trend(trend::Trend),
     Init(init::Init),
     Scan(scan::Scan),
     Audit(audit::Audit),
@@ -84,6 +87,7 @@ pub fn main() -> ExitCode {
         Ok(Command::Analyze(command)) => command.run(),
         Ok(Command::Explain(command)) => command.run(),
         Ok(Command::Graph(command)) => command.run(),
+        Ok(Command::Trend(command)) => command.run(),
         Ok(Command::Init(command)) => command.run(),
         Ok(Command::Scan(command)) => command.run(),
         Ok(Command::Audit(command)) => command.run(),
@@ -92,7 +96,6 @@ pub fn main() -> ExitCode {
         Ok(Command::Prune(command)) => command.run(),
         Ok(Command::Reseal(command)) => command.run(),
         Ok(Command::Repaired(command)) => command.run(),
-
         Ok(Command::Fix(command)) => command.run(),
         Ok(Command::Policy(command)) => command.run(),
         Ok(Command::Schema) => output::print(&crate::report::schema()).map(|()| Exit::Clean),

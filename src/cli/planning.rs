@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::input::Context;
+use super::context::Context;
 use crate::runner::{self, Runner};
 use crate::store::Access;
 
@@ -24,6 +24,9 @@ pub struct Planning {
     /// The time limit of each command [default: 30m]
     #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
     timeout: Option<Duration>,
+    /// Say who writes, by this audit log: a file or a directory; may be repeated
+    #[arg(long, value_name = "PATH")]
+    audit_log: Vec<PathBuf>,
     /// More known conflicts; may be repeated
     #[arg(long, value_name = "FILE")]
     catalog: Vec<PathBuf>,
@@ -35,7 +38,8 @@ pub struct Planning {
 impl Planning {
     /// The flag says whether to run `init`.
     pub fn start(&self) -> Result<(Context, Runner, bool), String> {
-        let context = Context::open(self.store.as_deref(), Some(Access::Write), &self.catalog)?;
+        let context =
+            Context::open(self.store.as_deref(), Some(Access::Write), &self.catalog)?.with_audit_logs(&self.audit_log);
         let settings = &context.project.settings;
         let limit = self.timeout.or(settings.timeout).unwrap_or(TIME_LIMIT);
         let runner = Runner {

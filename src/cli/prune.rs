@@ -1,6 +1,7 @@
 use chrono::{DateTime, Utc};
 
-use super::input::{Context, moment};
+use super::context::Context;
+use super::input::moment;
 use super::{Exit, Outcome, output};
 use crate::job::window::{self, Window};
 use crate::report::inert;

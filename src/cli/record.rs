@@ -3,7 +3,7 @@ mod state_history;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, TimeDelta, Utc};
 
 use super::input::{BinaryPlans, moment};
 use super::{Exit, Outcome, output};
@@ -12,7 +12,7 @@ use crate::read::{self, DEFAULT_WORKSPACE, Recording};
 use crate::report::inert;
 use crate::report::wording::count;
 use crate::snapshot::schema::{ProviderSchemas, types_in};
-use crate::snapshot::{Content, Snapshot};
+use crate::snapshot::{Content, Provenance, Snapshot};
 use crate::store::{Access, Batch, Kind, Store, check_time};
 
 /// Add plans, states, apply logs and provider schemas to the store, with their secrets sealed
@@ -112,7 +112,8 @@ impl Record {
         let total = known + snapshots.len();
         let batch =
             Batch { workspace: target.name.clone(), directory: Some(target.directory), lineage: None, snapshots };
-        let added = store.record(batch, &ci::provenance(&project.root), warnings)?;
+        let recorded = Provenance { providers: Default::default(), ..ci::provenance(&project.root) };
+        let added = store.record(batch, &recorded, warnings)?;
         Ok(tally(&target.name, added, total - added))
     }
 
@@ -165,6 +166,15 @@ impl Record {
             ));
         }
         let (total, has_plan) = (given.len(), given.iter().any(is_plan));
+        let mut recorded =
+            ci::provenance(&directory.as_ref().map_or(project.root.clone(), |own| project.top.join(own)));
+        // Today's lock file says nothing of older plans.
+        let is_recent =
+            |plan: &Snapshot| plan.time.or(self.at).is_none_or(|time| recorded.at - time < TimeDelta::days(1));
+        let plans: Vec<_> = given.iter().filter(|snapshot| is_plan(snapshot)).collect();
+        if directory.is_none() || !matches!(plans[..], [only] if is_recent(only)) {
+            recorded.providers.clear();
+        }
         let types = if schemas.is_empty() { BTreeSet::new() } else { types_in(&given) };
         let mut snapshots = Vec::new();
         for snapshot in given {
@@ -182,7 +192,7 @@ impl Record {
         }
         let added = store.record(
             Batch { workspace: workspace.clone(), directory, lineage: None, snapshots },
-            &ci::provenance(&project.root),
+            &recorded,
             warnings,
         )?;
         let line = match (added, total - added) {

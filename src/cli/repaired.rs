@@ -1,4 +1,4 @@
-use super::input::Context;
+use super::context::Context;
 use super::{Exit, Outcome, output};
 use crate::job::{baseline, repairs};
 use crate::project::ci;

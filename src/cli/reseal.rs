@@ -1,4 +1,4 @@
-use super::input::Context;
+use super::context::Context;
 use super::{Exit, Outcome, output};
 use crate::report::wording::count;
 use crate::store::Access;

@@ -3,8 +3,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::Outcome;
+use super::context::Context;
 use super::gate::Gate;
-use super::input::{Context, is_selected};
+use super::input::is_selected;
 use super::output::Output;
 use super::planning::Planning;
 use crate::job::coverage::{self, Health};

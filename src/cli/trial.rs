@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 use walkdir::WalkDir;
 
-use super::input::Context;
+use super::context::Context;
 use crate::fix::Trial;
 use crate::job::Analysis;
 use crate::project::Target;

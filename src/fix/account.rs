@@ -91,6 +91,7 @@ pub fn pull_request(outcomes: &[Outcome]) -> String {
         let (finding, advice) = (outcome.finding, patch.advice);
         let cost = if advice.safety == Safety::Unsafe { "Gives up" } else { "Careful" };
         let fields = [
+            ("Owner", finding.owners_line().as_ref()),
             ("Why", Some(&finding.why)),
             ("Fix", Some(&advice.summary)),
             (cost, advice.warning.as_ref()),

@@ -9,13 +9,19 @@ use super::syntax;
 use crate::catalog::{ProviderIgnore, Switch};
 use crate::compare;
 use crate::diagnosis::fleet::InstanceId;
-use crate::snapshot::{Name, Value};
+use crate::snapshot::{Action, Name, Value};
 
 pub fn recipe(sites: &Sites, switch: &Switch, instances: &[InstanceId]) -> Result<Recipe, String> {
     let mut recipe = Recipe::default();
     let edit = compare::Edit { path: switch.argument.split('.').map(Name::from).collect(), ..Default::default() };
     for id in instances {
         let site = sites.editable(*id)?;
+        if switch.at_creation && !awaits_creation(sites, *id) {
+            return Err(
+                "only a new object gets the setting, and this one may exist. Run this again once a plan creates it"
+                    .to_owned(),
+            );
+        }
         let written = site.source.written(site.address, &edit).ok_or("its block is not in the source")?;
         let is_named = |value: &Value| value.text().is_some_and(|text| text.contains("{name}"));
         let splices = match &switch.value {
@@ -47,17 +53,23 @@ pub fn recipe(sites: &Sites, switch: &Switch, instances: &[InstanceId]) -> Resul
             recipe.edits.extend(edits)
         }
         let again = "The first apply still refreshes under the old setting, so apply once more.";
-        recipe.steps.extend(match switch.replaces {
-            true => vec![Step::new(
-                &site,
-                "Only a new object gets the setting.",
-                ["apply", &format!("-replace={}", site.address)],
-            )],
+        recipe.steps.extend(match switch.at_creation {
+            true => {
+                vec![Step::new(&site, "Apply while it is missing, as only a new object gets the setting.", ["apply"])]
+            }
             false => vec![Step::new(&site, "Apply the setting.", ["apply"]), Step::apply_again(&site, again)],
         });
     }
     recipe.expected.needs_apply = switch.value.is_some();
     Ok(recipe)
+}
+
+fn awaits_creation(sites: &Sites, id: InstanceId) -> bool {
+    let runs = &sites.fleet.history(id.workspace).runs;
+    sites.fleet.current(id).is_some_and(|(run, _)| {
+        sites.fleet.seen(id, run).action() == Action::Create
+            && runs[run..].iter().all(|run| run.log.is_none() && !run.said_applied && !run.has_state)
+    })
 }
 
 pub fn in_provider(sites: &Sites, id: InstanceId, setting: &ProviderIgnore, keys: &[Name]) -> Result<Recipe, String> {

@@ -15,6 +15,9 @@ use crate::snapshot::{Action, Address, Change, Outcome, PlanContext, Provenance,
 
 pub use fold::fold;
 
+/// What Terraform and OpenTofu go by among the versions.
+pub const TOOL: &str = "Terraform";
+
 pub struct History {
     pub name: String,
     pub snapshots: usize,
@@ -35,6 +38,21 @@ pub struct Run {
     /// No file shows it: the user says that the plan before is back.
     pub is_assumed: bool,
     pub recorded: Option<Arc<Provenance>>,
+}
+
+impl Run {
+    /// Its own time, or else when it was recorded.
+    pub fn known_time(&self) -> Option<DateTime<Utc>> {
+        self.time.or(self.recorded.as_ref().map(|recorded| recorded.at))
+    }
+
+    /// Of the tool and of each provider, by name.
+    pub fn versions(&self) -> BTreeMap<&str, &str> {
+        let locked = self.recorded.iter().flat_map(|recorded| &recorded.providers);
+        let providers = locked.chain(self.plan.iter().flat_map(|plan| &plan.providers));
+        let tool = self.plan.as_ref().and_then(|plan| Some((TOOL, plan.version.as_deref()?)));
+        providers.map(|(name, version)| (&**name, &**version)).chain(tool).collect()
+    }
 }
 
 /// One resource instance, followed through renames.

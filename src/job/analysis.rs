@@ -1,7 +1,9 @@
 //! Joins stored and fresh snapshots and their source into what the diagnosis takes.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
+
+use chrono::{DateTime, Utc};
 
 use crate::catalog::Catalog;
 use crate::diagnosis::changes::Evidence;
@@ -15,6 +17,7 @@ use crate::snapshot::schema::ProviderSchemas;
 use crate::snapshot::{DigestKey, Snapshot};
 use crate::source::Source;
 use crate::store::{self, Stored};
+use crate::writers::{self, Messages};
 
 /// One workspace's snapshots.
 #[derive(Clone, Default)]
@@ -30,6 +33,12 @@ pub struct Inputs {
 }
 
 impl Inputs {
+    pub fn times(&self) -> impl Iterator<Item = DateTime<Utc>> {
+        let stored =
+            self.stored.iter().flat_map(|stored| stored.snapshot.again.iter().copied().chain([stored.entry.time]));
+        stored.chain(self.fresh.iter().filter_map(|snapshot| snapshot.time))
+    }
+
     /// Relative to the repository. `None` for its top too, which says nothing of where a workspace is.
     pub fn recorded_directory(&self) -> Option<&str> {
         self.stored
@@ -59,6 +68,9 @@ pub struct Gathered {
 
 pub struct Analysis<'a> {
     pub workspaces: Vec<Workspace>,
+    positions: BTreeMap<String, usize>,
+    /// Where the store says that each workspace is in the repository.
+    pub directories: BTreeMap<String, String>,
     neighbours: BTreeSet<String>,
     pub catalog: &'a Catalog,
     pub secrets: KnownSecrets,
@@ -78,11 +90,24 @@ impl Gathered {
         }
     }
 
+    /// Drops what came later. A snapshot without a time goes with the one before it.
+    pub fn end_at(&mut self, until: DateTime<Utc>) {
+        for inputs in &mut self.workspaces {
+            let is_later = |snapshot: &Snapshot| snapshot.time.is_some_and(|time| time > until);
+            let stored = inputs.stored.iter().rposition(|stored| stored.entry.time <= until);
+            inputs.stored.truncate(stored.map_or(0, |last| last + 1));
+            inputs.stored.last_mut().into_iter().for_each(|last| last.snapshot.again.retain(|time| *time <= until));
+            inputs.fresh.truncate(inputs.fresh.iter().position(is_later).unwrap_or(usize::MAX));
+        }
+    }
+
     pub fn prepare(self, catalog: &Catalog) -> Analysis<'_> {
         let Self { workspaces, schemas: common, mut secrets, applied, mut errors, mut warnings } = self;
         let has_stored = workspaces.iter().any(|inputs| !inputs.stored.is_empty());
         let neighbours: BTreeSet<_> =
             workspaces.iter().filter(|inputs| inputs.is_neighbour).map(|inputs| inputs.name.clone()).collect();
+        let directory = |inputs: &Inputs| Some((inputs.name.clone(), inputs.recorded_directory()?.to_owned()));
+        let directories = workspaces.iter().filter_map(directory).collect();
         let mut joined = Vec::new();
         for Inputs { name, source, stored, fresh, schemas, .. } in workspaces {
             let current = secrets.key.id();
@@ -119,7 +144,8 @@ impl Gathered {
         }
         let mut said = foldhash::HashSet::default();
         warnings.retain(|warning| said.insert(warning.clone()));
-        Analysis { workspaces, neighbours, catalog, secrets, errors, warnings }
+        let positions = workspaces.iter().enumerate().map(|(at, each)| (each.history.name.clone(), at)).collect();
+        Analysis { workspaces, positions, directories, neighbours, catalog, secrets, errors, warnings }
     }
 }
 
@@ -128,19 +154,23 @@ impl Analysis<'_> {
         Evidence::new(Fleet::new(&self.workspaces, self.catalog, &self.secrets))
     }
 
-    /// Those that involve a workspace in hand.
-    pub fn findings(&self) -> Vec<Finding> {
-        self.findings_in(&self.evidence())
+    pub fn source_of(&self, workspace: &str) -> Option<&Source> {
+        self.workspaces[*self.positions.get(workspace)?].source.as_ref()
     }
 
-    fn findings_in<'e>(&self, evidence: &'e Evidence<'e>) -> Vec<Finding> {
-        let mut findings = words::findings(evidence, &diagnosis::diagnose(evidence));
+    /// Those that involve a workspace in hand, without their writers.
+    pub fn findings(&self) -> Vec<Finding> {
+        let evidence = self.evidence();
+        self.in_hand(words::findings(&evidence, &diagnosis::diagnose(&evidence), Vec::new()))
+    }
+
+    fn in_hand(&self, mut findings: Vec<Finding>) -> Vec<Finding> {
         findings.retain(|finding| workspaces_of(finding).any(|name| !self.neighbours.contains(name)));
         findings
     }
 
     /// A source that mends a finding is ahead of the latest plan, as it should be, so that gets no warning.
-    pub fn warnings_beside(&self, findings: &[Finding]) -> Vec<String> {
+    fn warnings_beside(&self, findings: &[Finding]) -> Vec<String> {
         let mended = findings.iter().filter(|finding| finding.status == Status::Mended);
         let names: BTreeSet<_> = mended.flat_map(workspaces_of).collect();
         let ahead = self.workspaces.iter().filter(|workspace| names.contains(&*workspace.history.name));
@@ -149,12 +179,16 @@ impl Analysis<'_> {
         self.warnings.iter().filter(|warning| !starts.iter().any(|start| warning.starts_with(start))).cloned().collect()
     }
 
-    pub fn report(&self) -> Report {
-        let evidence = self.evidence();
-        let findings = self.findings_in(&evidence);
+    pub fn report(&self, audit_logs: &[PathBuf]) -> Report {
+        let (evidence, mut messages) = (self.evidence(), Messages::default());
+        let problems = diagnosis::diagnose(&evidence);
+        let traced = writers::trace(&evidence, &problems, audit_logs, &mut messages);
+        let findings = self.in_hand(words::findings(&evidence, &problems, traced));
         let in_hand = (0..self.workspaces.len()).filter(|at| !self.neighbours.contains(&evidence.history(*at).name));
         let (latest, warnings) = (words::latest(&evidence, in_hand, &findings), self.warnings_beside(&findings));
         let mut report = Report { latest, ..Report::new(&self.workspaces, findings, self.errors.clone(), warnings) };
+        report.errors.extend(messages.errors);
+        report.warnings.extend(messages.warnings);
         let involved: BTreeSet<_> = report.findings.iter().flat_map(workspaces_of).collect();
         report.workspaces.retain_mut(|workspace| {
             workspace.neighbour = self.neighbours.contains(&workspace.name);

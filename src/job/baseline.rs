@@ -8,10 +8,13 @@ use super::accepted::{Accepted, changes_of};
 use super::known::{Index, Known, keep_ids};
 use crate::report::Report;
 use crate::report::finding::{Finding, Novelty, Status};
-use crate::report::standing::{Alarm, Comparison, Counts, by_problem};
+use crate::report::standing::{Alarm, Comparison};
+use crate::report::trend::Life;
 use crate::store::Store;
 
 const FOLDER: &str = "baselines";
+/// Of one workspace, as its note is read every night.
+const MOST_FIXED: usize = 1000;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 struct Note {
@@ -24,6 +27,9 @@ struct Note {
     /// Kept only so that the ids by which they are ignored last.
     #[serde(default)]
     ignored: Vec<Known>,
+    /// The record of what has been fixed, the latest last.
+    #[serde(default)]
+    fixed: Vec<Life>,
 }
 
 pub struct Baseline {
@@ -76,20 +82,17 @@ impl Baseline {
             };
         }
         report.findings.sort_by_key(|finding| finding.baseline != Some(Novelty::New));
-        let that_are = |novelty| report.findings.iter().filter(move |finding| finding.baseline == Some(novelty));
-        let groups = |novelty| that_are(novelty).map(|finding| &finding.group).collect::<BTreeSet<_>>();
-        let resolved: Vec<Alarm> = resolved.into_iter().map(|known| known.alarm.clone()).collect();
-        report.baseline = Some(Comparison {
-            name: self.name.clone(),
-            new: that_are(Novelty::New).count(),
-            ongoing: that_are(Novelty::Ongoing).count(),
-            problems: Counts {
-                new: groups(Novelty::New).len(),
-                ongoing: groups(Novelty::Ongoing).difference(&groups(Novelty::New)).count(),
-                resolved: by_problem(&resolved).len(),
-            },
-            resolved,
-        });
+        let resolved = resolved.into_iter().map(|known| known.alarm.clone()).collect();
+        report.baseline = Some(Comparison::new(self.name.clone(), &report.findings, resolved));
+    }
+
+    /// Adds the record of the workspaces in hand.
+    pub fn recall_fixed(&self, report: &mut Report) {
+        let in_hand = report.workspaces.iter().filter(|workspace| !workspace.neighbour);
+        report.fixed = in_hand
+            .filter_map(|workspace| self.notes.get(&workspace.name))
+            .flat_map(|note| note.fixed.clone())
+            .collect();
     }
 
     pub fn news(&self, report: &Report) -> News {
@@ -131,6 +134,9 @@ impl Baseline {
             let old = self.notes.get(workspace);
             let mut note = old.cloned().unwrap_or_default();
             let is_in_hand = !view.neighbours.contains(workspace);
+            note.fixed
+                .extend(note.known.iter().filter(|known| view.has_resolved(known)).map(|known| view.life_of(known)));
+            note.fixed.drain(..note.fixed.len().saturating_sub(MOST_FIXED));
             note.known = view.updated(workspace, &note.known);
             if was_announced {
                 note.announced = view.updated(workspace, &note.announced);
@@ -210,6 +216,15 @@ impl<'a> View<'a> {
         self.heirs(known).is_empty()
             && workspaces.iter().all(|name| self.is_whole(name))
             && workspaces.iter().any(|name| !self.neighbours.contains(&**name))
+    }
+
+    /// For one that has resolved. Where no finding is left of it, the latest run is the first to lack it.
+    fn life_of(&self, known: &Known) -> Life {
+        let shown = self.index.same_as(known).into_iter().filter_map(|at| self.findings[at].fixed).max();
+        let own = self.report.workspaces.iter().filter(|workspace| known.alarm.workspaces.contains(&workspace.name));
+        known.fixed_at(
+            shown.or_else(|| own.filter_map(|workspace| workspace.last_run).max()).unwrap_or_else(chrono::Utc::now),
+        )
     }
 
     /// Today's alarms, and the earlier ones that are not known to be over.

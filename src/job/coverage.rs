@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use chrono::Utc;
+use chrono::{DateTime, Utc};
 
 use crate::report::standing::{Coverage, Unplanned};
 use crate::store::{Kind, Listing};
@@ -17,9 +17,9 @@ pub enum Health {
     Stale,
 }
 
-pub fn health(listing: &Listing, stale_after: Option<Duration>) -> Health {
+pub fn health(listing: &Listing, stale_after: Option<Duration>, now: DateTime<Utc>) -> Health {
     let plan = listing.last(Kind::Plan);
-    let age = plan.map(|plan| (Utc::now() - plan.time).to_std().unwrap_or_default());
+    let age = plan.map(|plan| (now - plan.time).to_std().unwrap_or_default());
     match age {
         _ if listing.last(Kind::Failure) > plan => Health::Failed,
         Some(age) if age <= stale_after.unwrap_or(STALE_AFTER) => Health::Planned,

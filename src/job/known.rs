@@ -2,12 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use chrono::{DateTime, Utc};
 use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use crate::diagnosis::identity::short_hash;
 use crate::report::finding::Finding;
 use crate::report::standing::Alarm;
+use crate::report::trend::Life;
 
 /// An alarm as a baseline keeps it.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -17,11 +19,17 @@ pub struct Known {
     /// Release 0.1.0 kept none.
     #[serde(default)]
     keys: Vec<String>,
+    #[serde(default)]
+    opened: Option<DateTime<Utc>>,
 }
 
 impl Known {
     pub fn of(finding: &Finding) -> Self {
-        Self { alarm: Alarm::of(finding), keys: finding.keys.clone() }
+        Self { alarm: Alarm::of(finding), keys: finding.keys.clone(), opened: finding.opened }
+    }
+
+    pub fn fixed_at(&self, fixed: DateTime<Utc>) -> Life {
+        Life { alarm: self.alarm.clone(), opened: self.opened.unwrap_or(fixed).min(fixed), fixed: Some(fixed) }
     }
 }
 
@@ -52,16 +60,17 @@ impl<'a> Index<'a> {
     }
 }
 
-/// Gives each finding the id under which it is known, and none the id of another known problem.
+/// Gives each finding the id under which it is known and its age, and none the id of another known problem.
 pub fn keep_ids(known: &[&Known], findings: &mut [Finding]) {
     let index = Index::new(&*findings);
-    let mut claims: Vec<(usize, &str)> =
-        known.iter().flat_map(|each| index.same_as(each).into_iter().map(|at| (at, &*each.alarm.id))).collect();
-    claims.sort_by_key(|(at, id)| (findings[*at].id != *id, *at));
+    let mut claims: Vec<(usize, &Known)> =
+        known.iter().flat_map(|each| index.same_as(each).into_iter().map(|at| (at, *each))).collect();
+    claims.sort_by_key(|(at, known)| (findings[*at].id != known.alarm.id, *at));
     let (mut ids, mut given) = (vec![None; findings.len()], HashSet::default());
-    for (at, id) in claims {
-        if ids[at].is_none() && given.insert(id) {
-            ids[at] = Some(id);
+    for (at, known) in claims {
+        findings[at].opened = findings[at].opened.into_iter().chain(known.opened).min();
+        if ids[at].is_none() && given.insert(&known.alarm.id) {
+            ids[at] = Some(&known.alarm.id);
         }
     }
     let mut taken: HashSet<String> = known.iter().map(|each| each.alarm.id.clone()).collect();

@@ -1,33 +1,66 @@
 //! A Slack-compatible message. The URL is a secret, so no error of the HTTP client is passed on.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use serde_json::{Value as Json, json};
 
 use super::baseline::News;
-use crate::report::standing::{Alarm, by_problem};
+use crate::project::settings::{Owner, WEBHOOK};
+use crate::report::standing::{Alarm, by_problem, is_same_owner};
 use crate::report::wording::{count, list, shorten};
 use crate::report::{Report, inert};
 
-const VARIABLE: &str = "TFFLAP_WEBHOOK_URL";
 const TRIES: u32 = 3;
 const TIME_LIMIT: Duration = Duration::from_secs(10);
 /// Slack takes 50 blocks of 3,000 characters each, and escaping can make five characters of one.
 const MOST_ITEMS: usize = 20;
 const LONGEST_ITEM: usize = 500;
 
-/// Sends nothing if there is no news or no URL.
-pub fn announce(news: &News, report: &Report) -> Result<(), String> {
-    let url = std::env::var(VARIABLE).unwrap_or_default();
-    if url.trim().is_empty() || news.new.len() + news.resolved.len() + news.unplanned.len() == 0 {
-        return Ok(());
+/// Each owner with a webhook gets its own news, and the common one all that reaches no owner. No news, no message.
+pub fn announce(
+    news: &News,
+    report: &Report,
+    owners: &[Owner],
+    owners_of: impl Fn(&str) -> Vec<String>,
+) -> Result<(), String> {
+    let url = |variable: &str| std::env::var(variable).ok().filter(|url| !url.trim().is_empty());
+    let route = |name: &String| {
+        let variable =
+            owners.iter().find(|owner| is_same_owner(&owner.name, name)).and_then(|owner| owner.webhook.as_deref());
+        variable.filter(|variable| url(variable).is_some()).unwrap_or(WEBHOOK)
+    };
+    let routes =
+        |names: &[String]| names.iter().map(route).chain(names.is_empty().then_some(WEBHOOK)).collect::<BTreeSet<_>>();
+    let mut by_variable = BTreeMap::<_, News>::new();
+    for alarm in &news.new {
+        routes(&alarm.owners).into_iter().for_each(|to| by_variable.entry(to).or_default().new.push(alarm.clone()));
     }
-    send(url.trim(), &message(news, report))
-        .map_err(|cause| format!("the message to {VARIABLE} was not sent: {cause}. The next run will send it"))
+    for alarm in &news.resolved {
+        routes(&alarm.owners)
+            .into_iter()
+            .for_each(|to| by_variable.entry(to).or_default().resolved.push(alarm.clone()));
+    }
+    // Whoever runs the job must hear of these too.
+    for workspace in &news.unplanned {
+        let all = routes(&owners_of(workspace)).into_iter().chain([WEBHOOK]).collect::<BTreeSet<_>>();
+        all.into_iter().for_each(|to| by_variable.entry(to).or_default().unplanned.push(workspace.clone()));
+    }
+    let tell = |(variable, news): (&str, News)| {
+        let is_concerned = |owner: &&Owner| {
+            route(&owner.name) == variable
+                && news.new.iter().flat_map(|alarm| &alarm.owners).any(|name| is_same_owner(name, &owner.name))
+        };
+        let mentions: Vec<_> =
+            owners.iter().filter(is_concerned).filter_map(|owner| owner.mention.as_deref()).collect();
+        url(variable)
+            .map_or(Ok(()), |url| send(url.trim(), &message(&news, report, &mentions)))
+            .map_err(|cause| format!("the message to {variable} was not sent: {cause}. The next run will send it"))
+    };
+    by_variable.into_iter().map(tell).fold(Ok(()), Result::and)
 }
 
-fn message(news: &News, report: &Report) -> Json {
+fn message(news: &News, report: &Report, mentions: &[&str]) -> Json {
     let (new, resolved) = (by_problem(&news.new), by_problem(&news.resolved));
     let mut items: Vec<String> = new.iter().map(|alarms| item("NEW", alarms, report)).collect();
     items.extend(
@@ -49,7 +82,11 @@ fn message(news: &News, report: &Report) -> Json {
         let text = shorten(&inert(text), LONGEST_ITEM).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
         json!({"type": "section", "text": {"type": "plain_text", "text": text, "emoji": false}})
     };
-    let blocks: Vec<_> = [&summary].into_iter().chain(&items).chain(report.standing().first()).map(block).collect();
+    let mut blocks: Vec<_> = [&summary].into_iter().chain(&items).chain(report.standing().first()).map(block).collect();
+    blocks.extend(
+        (!mentions.is_empty())
+            .then(|| json!({"type": "section", "text": {"type": "mrkdwn", "text": mentions.join(" ")}})),
+    );
     json!({"text": summary, "blocks": blocks})
 }
 
@@ -63,6 +100,12 @@ fn item(word: &str, alarms: &[&Alarm], report: &Report) -> String {
     let mut parts = vec![word.to_owned(), list(verdicts), lead.id.clone()];
     parts.extend((alarms.len() > 1).then(|| format!("the same in {} more", alarms.len() - 1)));
     parts.extend((elsewhere > 0).then(|| format!("ongoing in {elsewhere} more")));
+    let owners: BTreeSet<_> = alarms.iter().flat_map(|alarm| &alarm.owners).collect();
+    // Some services that take Slack's format make a mention of any handle.
+    parts.extend(
+        (!owners.is_empty())
+            .then(|| format!("owner {}", list(owners.iter().map(|owner| owner.trim_start_matches('@'))))),
+    );
     format!("{} · {}: {}", parts.join(" · "), list(workspaces), lead.title)
 }
 

@@ -1,8 +1,8 @@
 //! What git and the usual CI variables say of this run.
 
 use std::path::Path;
-use std::process::{Command, Stdio};
 
+use super::{git, lock};
 use crate::snapshot::Provenance;
 
 fn variable(name: &str) -> Option<String> {
@@ -14,16 +14,8 @@ fn first(names: &str) -> Option<String> {
 }
 
 pub fn provenance(directory: &Path) -> Provenance {
-    let git = |arguments: &[&str]| {
-        let done = Command::new("git")
-            .args(arguments)
-            .current_dir(directory)
-            .stdin(Stdio::null())
-            .output()
-            .ok()
-            .filter(|done| done.status.success())?;
-        Some(String::from_utf8_lossy(&done.stdout).trim().to_owned()).filter(|text| !text.is_empty())
-    };
+    let git = |arguments: &[&str]| git::output(directory, arguments).filter(|text| !text.is_empty());
+    let short = |(address, version): (String, _)| (address.rsplit('/').next().unwrap_or_default().to_owned(), version);
     let on_github = || {
         Some(format!(
             "{}/{}/actions/runs/{}",
@@ -48,6 +40,7 @@ pub fn provenance(directory: &Path) -> Provenance {
         )
         .or_else(|| git(&["config", "user.name"])),
         url: on_github().or_else(|| first("CI_PIPELINE_URL PULL_URL BUILDKITE_BUILD_URL CIRCLE_BUILD_URL BUILD_URL")),
+        providers: lock::versions(directory).into_iter().map(short).collect(),
     }
 }
 

@@ -1,6 +1,9 @@
 //! The checkout that tfflap runs in: its settings, its root modules and their names, and the CI job around it.
 
 pub mod ci;
+pub mod codeowners;
+pub mod git;
+pub mod lock;
 pub mod module;
 mod roots;
 pub mod settings;

@@ -26,6 +26,9 @@ pub struct Settings {
     pub baseline: Option<String>,
     pub hide_values: bool,
     pub catalog: Vec<PathBuf>,
+    pub audit_logs: Vec<PathBuf>,
+    #[serde(rename = "owner")]
+    pub owners: Vec<Owner>,
     #[serde(rename = "workspace")]
     pub workspaces: Vec<Declared>,
     #[serde(rename = "ignore")]
@@ -58,7 +61,23 @@ pub struct Declared {
     pub init_args: Vec<String>,
     #[serde(default)]
     pub env: BTreeMap<String, String>,
+    #[serde(default)]
+    pub owners: Vec<String>,
 }
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Owner {
+    pub name: String,
+    #[serde(default)]
+    pub workspaces: Vec<String>,
+    /// The name of a variable, as the URL is a secret.
+    pub webhook: Option<String>,
+    pub mention: Option<String>,
+}
+
+/// Starts the name of every variable that a message may be sent to.
+pub const WEBHOOK: &str = "TFFLAP_WEBHOOK_URL";
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -91,6 +110,12 @@ impl Settings {
                 "{}: each [[ignore]] needs a reason, and either an address or at least 6 characters of an id",
                 path.display()
             )),
+            None if settings.owners.iter().flat_map(|owner| &owner.webhook).any(|name| !name.starts_with(WEBHOOK)) => {
+                Err(format!(
+                    "{}: the webhook of an [[owner]] is the name of a variable that starts with {WEBHOOK}, and never a URL",
+                    path.display()
+                ))
+            }
             None => Ok(settings),
         }
     }

@@ -192,7 +192,7 @@ fn recognise(document: Document, text: &str, label: &str, pool: &Pool) -> Result
              file was edited or merged. Make it again, and give each workspace a file of its own"
         ));
     }
-    Ok(Some(Snapshot { label: label.to_owned(), time, content, recorded: None }))
+    Ok(Some(Snapshot { label: label.to_owned(), time, content, recorded: None, again: Vec::new() }))
 }
 
 /// Deposed objects rightly share the address of the current one.

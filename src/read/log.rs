@@ -70,7 +70,8 @@ pub fn parse<'a>(file: &str, text: &'a str, label: &str) -> Result<(Option<Snaps
     if planned && !applied {
         return Err(Fault::PlanLog);
     }
-    let snapshot = Snapshot { label: label.to_owned(), time, content: Content::Log(log), recorded: None };
+    let snapshot =
+        Snapshot { label: label.to_owned(), time, content: Content::Log(log), recorded: None, again: Vec::new() };
     Ok((((started && !of_another_command) || applied).then_some(snapshot), rest))
 }
 

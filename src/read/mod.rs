@@ -41,6 +41,7 @@ pub use known::KnownSecrets;
 pub use memo::Memo;
 pub use names::is_secret_name;
 pub use order::sort_by_serial;
+pub use text::stream;
 
 /// Each reader holds one whole file in memory.
 const MOST_READERS: usize = 4;

@@ -86,6 +86,7 @@ pub fn parse(document: Document, pool: &Pool) -> Result<Plan, Fault> {
             partial: document.errored == Some(true) || !is_complete,
             unrefreshed: false,
             printed: false,
+            providers: Default::default(),
             follows_apply: false,
             variables,
             configuration,

@@ -39,9 +39,9 @@ pub fn load<'a>(path: Option<&Path>, buffer: &'a mut Vec<u8>) -> Result<Cow<'a, 
     Ok(text)
 }
 
-/// The same text as it comes, up to the limit.
+/// The same text as it comes, of any length.
 pub fn stream<'a>(source: impl BufRead + 'a) -> io::Result<impl Read + 'a> {
-    let plain = decompressor(source)?.unwrap_or_else(|plain| Box::new(plain)).take(MOST_BYTES);
+    let plain = decompressor(source)?.unwrap_or_else(|plain| Box::new(plain));
     Ok(encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(plain))
 }
 

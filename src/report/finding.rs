@@ -4,9 +4,11 @@ use chrono::{DateTime, Utc};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::advice::{Cure, Safety};
+use super::origin::Origin;
+use crate::advice::{Cost, Cure, Safety};
 use crate::diagnosis::ruling::vocabulary;
 use crate::snapshot::Provenance;
+use crate::writers::{Declared, Trail, Writer};
 
 pub use crate::diagnosis::ruling::{Cause, Confidence, Status, Verdict};
 
@@ -50,6 +52,16 @@ pub struct Finding {
     pub confidence: Confidence,
     pub status: Status,
     pub title: String,
+    /// Those of all its roots.
+    pub owners: Vec<String>,
+    pub cost: Cost,
+    /// From the audit log, the likeliest first.
+    pub writers: Vec<Writer>,
+    pub declared_writers: Vec<Declared>,
+    /// Where something outside may be the cause.
+    pub audit_trail: Option<Trail>,
+    /// For an alarm.
+    pub began: Option<Origin>,
     /// The instances that cause the finding.
     pub roots: Vec<Subject>,
     /// Managed instances that change only as a consequence.
@@ -76,6 +88,10 @@ pub struct Finding {
     pub catalog_entry: Option<String>,
     pub first_seen: Option<DateTime<Utc>>,
     pub last_seen: Option<DateTime<Utc>>,
+    /// When it began, also where only a baseline remembers that.
+    pub opened: Option<DateTime<Utc>>,
+    /// For a resolved finding, the time of the run after the last that shows it.
+    pub fixed: Option<DateTime<Utc>>,
     /// The commit and job of the first and of the latest run that show it, where a store has kept them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub first_recorded: Option<Provenance>,
@@ -120,6 +136,9 @@ pub struct Subject {
     pub address: String,
     /// Top-level attributes; none where the whole object is meant.
     pub attributes: Vec<String>,
+    /// For a root, from CODEOWNERS or the settings.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub owners: Vec<String>,
     /// The latest changes that the finding is about, for a patch.
     #[serde(skip)]
     pub edits: Vec<crate::compare::Edit>,
@@ -133,6 +152,9 @@ pub struct Location {
     pub line: usize,
     /// That line, with anything that may be a secret left out.
     pub snippet: String,
+    /// The position of the root that it belongs to.
+    #[serde(skip)]
+    pub root: usize,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]

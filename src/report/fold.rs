@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::hash::Hash;
 
 use crate::report::finding::{Finding, ValueChange};
+use crate::report::standing::NOBODY;
 use crate::report::wording::{list, shorten};
 
 /// How many ways of differing an entry spells out.
@@ -42,6 +43,8 @@ enum Aspect {
     Novelty,
     Verdict,
     Confidence,
+    Owners,
+    Writer,
     Location,
     Values,
 }
@@ -87,6 +90,8 @@ fn but_for(aspects: impl Iterator<Item = Aspect>) -> String {
         Aspect::Novelty => "being new",
         Aspect::Verdict => "verdict",
         Aspect::Confidence => "confidence",
+        Aspect::Owners => "owner",
+        Aspect::Writer => "writer",
         Aspect::Location => "location",
         Aspect::Values => "values",
     };
@@ -108,10 +113,23 @@ fn differences(lead: &Finding, member: &Finding) -> Vec<(Aspect, String)> {
         (Aspect::Novelty, member.baseline.filter(|own| Some(*own) != lead.baseline).map(|own| own.to_string())),
         (Aspect::Verdict, (member.verdict != lead.verdict).then(|| member.verdict.to_string())),
         (Aspect::Confidence, (member.confidence != lead.confidence).then(|| member.confidence.to_string())),
+        (
+            Aspect::Owners,
+            (member.owners != lead.owners)
+                .then(|| format!("owner {}", member.owners_line().unwrap_or(NOBODY.to_owned()))),
+        ),
+        (
+            Aspect::Writer,
+            writer(member).filter(|own| Some(*own) != writer(lead)).map(|actor| format!("writer {actor}")),
+        ),
         (Aspect::Location, place.map(|place| format!("{}:{}", place.file, place.line))),
         (Aspect::Values, (!values.is_empty()).then(|| list(values))),
     ];
     all.into_iter().filter_map(|(aspect, word)| Some((aspect, word?))).collect()
+}
+
+fn writer(finding: &Finding) -> Option<&String> {
+    finding.writers.first().map(|writer| &writer.actor)
 }
 
 /// Such as `size 3 → 2`.

@@ -54,8 +54,12 @@ impl Page {
     /// Quoted for a POSIX shell, and never wrapped, so that it can be pasted.
     pub fn command<'a>(&mut self, words: impl IntoIterator<Item = &'a str>) {
         let words: Vec<_> = words.into_iter().map(inert).collect();
-        let line = shlex::try_join(words.iter().map(|word| &**word)).unwrap_or_default();
-        let _ = writeln!(self.0, "{:MARGIN$}{BOLD}$ {line}{BOLD:#}", "");
+        self.command_line(&shlex::try_join(words.iter().map(|word| &**word)).unwrap_or_default());
+    }
+
+    /// One that is quoted already.
+    pub fn command_line(&mut self, line: &str) {
+        let _ = writeln!(self.0, "{:MARGIN$}{BOLD}$ {}{BOLD:#}", "", inert(line));
     }
 
     /// Fields of which only the first has the label.

@@ -106,7 +106,8 @@ fn unsure(step: &NextStep) -> String {
 fn row(entry: &Entry, with_workspace: bool) -> String {
     let lead = entry.lead;
     let members = if lead.is_problem() { Vec::from_iter(entry.summary()) } else { entry.members(with_workspace) };
-    let more: String = members.iter().map(|line| format!("<br>{}", text(line))).collect();
+    let whose = lead.owners_line().map(|owners| format!("Owner: {owners}"));
+    let more: String = whose.iter().chain(&members).map(|line| format!("<br>{}", text(line))).collect();
     let stress = if lead.needs_action() { "**" } else { "" };
     format!(
         "| {stress}{}{stress} | {} | {}{more} | `{}` |\n",
@@ -122,6 +123,7 @@ fn details(entry: &Entry, with_workspace: bool) -> String {
     let roots = list(lead.roots.iter().map(|root| &root.address));
     let mut out =
         format!("\n<details><summary><b>{}</b> · {} · {}</summary>\n", verdict(lead), lead.cause, text(&roots));
+    out.extend(lead.cost_line().map(|cost| field("Cost", &cost)));
     out.extend(lead.now.iter().map(|now| field("Now", now)));
     out.extend(lead.timelines.iter().map(timeline));
     for change in &lead.values {
@@ -130,6 +132,11 @@ fn details(entry: &Entry, with_workspace: bool) -> String {
     }
     out += &field("Why", &lead.why);
     out.extend(lead.other_causes.iter().map(|other| field("Or", &format!("{}: {}", other.cause, other.tell))));
+    out.extend(lead.writer_lines().iter().map(|line| field("Writer", line)));
+    if let Some((search, command)) = lead.search() {
+        out += &field("Who", &search);
+        out.extend(command.map(|command| block("sh", [command])));
+    }
     out += &field("Evidence", &lead.evidence.join(" "));
     let drawing = Drawing::new([lead]);
     if !drawing.edges.is_empty() && drawing.nodes.len() <= MOST_NODES {
@@ -142,7 +149,9 @@ fn details(entry: &Entry, with_workspace: bool) -> String {
     for place in lead.locations.iter().take(3) {
         out += &block("hcl", [&*format!("# {}:{}", place.file, place.line), &place.snippet]);
     }
-    out.extend(lead.last_recorded.iter().map(|recorded| field("Latest", &standing::provenance(recorded))));
+    out.extend(lead.began.iter().map(|began| field("Began", &began.summary)));
+    out.extend(lead.blame_lines(with_workspace).iter().map(|line| field("Blame", line)));
+    out.extend(lead.last_recorded.iter().flat_map(|recorded| &recorded.url).map(|url| field("Job", url)));
     out.extend(entry.members(with_workspace).iter().map(|line| field("Also", line)));
     out += &field("Fix", &lead.fix.summary);
     out.extend(lead.fix.hcl.iter().map(|hcl| block("hcl", hcl.lines())));

@@ -1,5 +1,6 @@
 //! The one report model, and a file for each way of writing it.
 
+mod attribution;
 pub mod drawing;
 pub mod explanation;
 pub mod finding;
@@ -9,10 +10,12 @@ mod junit;
 pub mod latest;
 pub mod layout;
 pub mod markdown;
+pub mod origin;
 mod sarif;
 pub mod standing;
 mod terminal;
 mod text;
+pub mod trend;
 pub mod wording;
 pub mod words;
 
@@ -40,6 +43,10 @@ pub struct Report {
     /// For a store: how many workspaces have a recent plan.
     pub coverage: Option<standing::Coverage>,
     pub baseline: Option<standing::Comparison>,
+    /// The alarms that the baseline has seen fixed, with their dates.
+    pub fixed: Vec<trend::Life>,
+    /// From --owner. The findings of others are left out.
+    pub owners: Vec<String>,
     /// For `tfflap audit`: whether the apply converged.
     pub audit: Option<standing::Audit>,
     /// Input that could not be used, which makes the report incomplete.
@@ -103,8 +110,21 @@ impl Report {
             ignored: Vec::new(),
             coverage: None,
             baseline: None,
+            fixed: Vec::new(),
+            owners: Vec::new(),
             audit: None,
         }
+    }
+
+    /// The times of the first and the latest run.
+    pub fn period(&self) -> Option<(DateTime<Utc>, DateTime<Utc>)> {
+        let first = self.workspaces.iter().filter_map(|workspace| workspace.first_run).min();
+        first.zip(self.workspaces.iter().filter_map(|workspace| workspace.last_run).max())
+    }
+
+    /// Of the record, and then of the findings.
+    pub fn lives(&self) -> impl Iterator<Item = trend::Life> {
+        self.fixed.iter().cloned().chain(self.findings.iter().filter_map(trend::Life::of))
     }
 
     /// Terminal text comes with colour, which the stream that it is written to may strip.

@@ -27,7 +27,7 @@ pub fn render(report: &Report) -> String {
         "deprecatedIds": VERDICTS.map(|(verdict, _)| format!("tfflap/{verdict}")),
         "shortDescription": {"text": "A Terraform diff that does not settle"},
         "fullDescription": {"text": format!("Each result starts with its verdict. {meanings}")},
-        "help": {"text": "Run `tfflap explain FINDING-ID` on the same input for the whole story."},
+        "help": {"text": "For the whole story, run `tfflap explain` with the result's fingerprint, on the same input."},
         "defaultConfiguration": {"level": "error"},
     });
     let messages =
@@ -73,6 +73,9 @@ fn result(report: &Report, finding: &Finding) -> Json {
     let mut text = vec![finding.title.clone(), finding.why.clone()];
     text.extend(finding.other_causes.iter().map(|other| format!("Or {}: {}", other.cause, other.tell)));
     text.extend([&finding.fix.summary].into_iter().chain(&finding.fix.warning).cloned());
+    text.extend(finding.writer_lines().into_iter().take(1));
+    // Code scanning may turn a handle into a mention.
+    text.extend(finding.owners_line().map(|owners| format!("Owner: {}.", owners.replace('@', "@\u{2060}"))));
     let state = if finding.status == Status::Mended { format!(" ({MENDED})") } else { String::new() };
     let mut result = json!({
         "ruleId": RULE,
@@ -84,7 +87,7 @@ fn result(report: &Report, finding: &Finding) -> Json {
         "partialFingerprints": {"tfflapFindingId/v1": finding.id, "primaryLocationLineHash": format!("{}:1", finding.id)},
         "properties": {
             "verdict": finding.verdict, "cause": finding.cause, "confidence": finding.confidence,
-            "status": finding.status, "group": finding.group,
+            "status": finding.status, "group": finding.group, "owners": finding.owners,
         },
     });
     if let Some(novelty) = finding.baseline {

@@ -1,18 +1,35 @@
 //! How a job stands, apart from its findings.
 
+use std::collections::BTreeSet;
+
 use chrono::{DateTime, Utc};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Report;
 use super::fold::{fold, gather};
-use crate::report::finding::{Finding, Mark, Status, Verdict};
+use crate::report::finding::{Finding, Mark, Novelty, Status, Verdict};
 use crate::report::wording::{count, list};
 use crate::snapshot::Provenance;
 
 /// What every format calls a mended finding.
 pub const MENDED: &str = "mended, awaiting confirmation";
 pub const MENDED_HEADING: &str = "Mended in the source, awaiting confirmation";
+
+/// What --owner and a trend call the owner of what has none.
+pub const NOBODY: &str = "nobody";
+
+pub fn is_same_owner(a: &str, b: &str) -> bool {
+    a.trim_start_matches('@').eq_ignore_ascii_case(b.trim_start_matches('@'))
+}
+
+/// Whether it is any of the wanted owners', if any are wanted.
+pub fn is_owned_by(wanted: &[String], owners: &[String]) -> bool {
+    let has = |name: &String| {
+        if owners.is_empty() { name == NOBODY } else { owners.iter().any(|owner| is_same_owner(owner, name)) }
+    };
+    wanted.is_empty() || wanted.iter().any(has)
+}
 
 #[derive(Serialize, JsonSchema)]
 pub struct Ignored {
@@ -68,14 +85,23 @@ pub struct Alarm {
     /// The finding's group. Empty if release 0.1.0 noted it.
     #[serde(default)]
     pub group: String,
+    #[serde(default)]
+    pub owners: Vec<String>,
 }
 
 impl Alarm {
     pub fn of(finding: &Finding) -> Self {
-        let Finding { id, verdict, title, group, roots, .. } = finding;
+        let Finding { id, verdict, title, group, roots, owners, .. } = finding;
         let mut workspaces: Vec<_> = roots.iter().map(|root| root.workspace.clone()).collect();
         workspaces.dedup();
-        Self { id: id.clone(), verdict: *verdict, title: title.clone(), workspaces, group: group.clone() }
+        Self {
+            id: id.clone(),
+            verdict: *verdict,
+            title: title.clone(),
+            workspaces,
+            group: group.clone(),
+            owners: owners.clone(),
+        }
     }
 }
 
@@ -103,7 +129,36 @@ pub struct Remaining {
     pub reading: Vec<String>,
 }
 
+impl Comparison {
+    pub fn new(name: String, findings: &[Finding], resolved: Vec<Alarm>) -> Self {
+        let that_are = |novelty| findings.iter().filter(move |finding| finding.baseline == Some(novelty));
+        let groups = |novelty| that_are(novelty).map(|finding| &finding.group).collect::<BTreeSet<_>>();
+        Self {
+            name,
+            new: that_are(Novelty::New).count(),
+            ongoing: that_are(Novelty::Ongoing).count(),
+            problems: Counts {
+                new: groups(Novelty::New).len(),
+                ongoing: groups(Novelty::Ongoing).difference(&groups(Novelty::New)).count(),
+                resolved: by_problem(&resolved).len(),
+            },
+            resolved,
+        }
+    }
+}
+
 impl Report {
+    pub fn keep_only(&mut self, owners: &[String]) {
+        self.findings.retain(|finding| is_owned_by(owners, &finding.owners));
+        self.ignored.retain(|ignored| is_owned_by(owners, &ignored.finding.owners));
+        self.fixed.retain(|life| is_owned_by(owners, &life.alarm.owners));
+        self.baseline = self.baseline.take().map(|Comparison { name, mut resolved, .. }| {
+            resolved.retain(|alarm| is_owned_by(owners, &alarm.owners));
+            Comparison::new(name, &self.findings, resolved)
+        });
+        self.owners = owners.to_vec();
+    }
+
     /// The lines below the headline: coverage, baseline, what is mended or ignored, and what an all-clear did not see.
     pub fn standing(&self) -> Vec<String> {
         let mut lines = Vec::new();
@@ -131,6 +186,9 @@ impl Report {
             (!self.ignored.is_empty())
                 .then(|| format!("{} ignored by tfflap.toml", count(self.ignored.len(), "finding"))),
         );
+        lines.extend(
+            (!self.owners.is_empty()).then(|| format!("Only the findings of {} are shown", list(&self.owners))),
+        );
         lines.extend(self.blind_spots());
         lines
     }
@@ -138,7 +196,8 @@ impl Report {
     /// The baseline's problems that have no finding left to show them as resolved, each as its first alarm.
     pub(super) fn vanished(&self) -> Vec<Alarm> {
         let resolved = self.baseline.iter().flat_map(|baseline| &baseline.resolved);
-        let gone = resolved.filter(|gone| self.findings.iter().all(|finding| finding.id != gone.id));
+        let ids: BTreeSet<_> = self.findings.iter().map(|finding| &finding.id).collect();
+        let gone = resolved.filter(|gone| !ids.contains(&gone.id));
         let as_one = |alarms: Vec<&Alarm>| match alarms[..] {
             [lead, _, ..] => {
                 Some(Alarm { title: format!("{} The same in {} more.", lead.title, alarms.len() - 1), ..lead.clone() })

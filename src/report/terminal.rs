@@ -72,11 +72,9 @@ pub fn headline(report: &Report) -> String {
     } else {
         String::new()
     };
-    let first =
-        report.workspaces.iter().filter_map(|workspace| workspace.first_run).min().map(|time| time.date_naive());
-    let last = report.workspaces.iter().filter_map(|workspace| workspace.last_run).max().map(|time| time.date_naive());
-    let dates = first.zip(last).map_or(String::new(), |(first, last)| {
-        if first == last { format!(" ({last})") } else { format!(" ({first} to {last})") }
+    let dates = report.period().map_or(String::new(), |(first, last)| match (first.date_naive(), last.date_naive()) {
+        (first, last) if first == last => format!(" ({last})"),
+        (first, last) => format!(" ({first} to {last})"),
     });
     let problems = match active {
         0 if report.findings.iter().any(Finding::is_open_alarm) => "No active problem".to_owned(),
@@ -110,6 +108,8 @@ pub fn finding(page: &mut Page, entry: &Entry, with_workspace: bool) {
         timeline(page, each, with_workspace);
     }
     page.gap();
+    page.fields("owner", lead.owners_line());
+    page.fields("cost", lead.cost_line());
     if let Some(now) = &lead.now {
         page.field("now", BOLD, now);
     }
@@ -131,6 +131,11 @@ pub fn finding(page: &mut Page, entry: &Entry, with_workspace: bool) {
     }
     page.field("why", PLAIN, &lead.why);
     page.fields("or", lead.other_causes.iter().map(|other| format!("{}: {}", other.cause, other.tell)));
+    page.fields("writer", lead.writer_lines());
+    if let Some((search, command)) = lead.search() {
+        page.field("who", PLAIN, &search);
+        command.into_iter().for_each(|command| page.command_line(command));
+    }
     page.fields("evidence", &lead.evidence);
     let link = |link: &ChainLink| {
         [&link.from].into_iter().chain(&link.via).chain([&link.to]).cloned().collect::<Vec<_>>().join(" → ")
@@ -151,15 +156,9 @@ pub fn finding(page: &mut Page, entry: &Entry, with_workspace: bool) {
         format!("{workspace}{}:{}  {}", place.file, place.line, place.snippet)
     };
     page.fields("source", lead.locations.iter().take(3).map(source));
-    for (label, recorded) in [("first", &lead.first_recorded), ("latest", &lead.last_recorded)] {
-        page.fields(
-            label,
-            recorded
-                .iter()
-                .filter(|_| label == "first" || lead.first_recorded != lead.last_recorded)
-                .map(super::standing::provenance),
-        );
-    }
+    page.fields("began", lead.began.iter().map(|began| &began.summary));
+    page.fields("blame", lead.blame_lines(with_workspace));
+    page.fields("job", lead.last_recorded.iter().flat_map(|recorded| &recorded.url));
     page.fields("also", entry.members(with_workspace));
     page.field("fix", BOLD, &lead.fix.summary);
     lead.fix.hcl.iter().flat_map(|hcl| hcl.lines()).for_each(|line| page.field("", GREEN, line));
@@ -253,6 +252,9 @@ fn brief(page: &mut Page, report: &Report, heading: &str, entries: &[&Entry]) {
         {
             page.paragraph(4, DIM, line);
         }
+        let whose = lead.owners_line().map(|owners| format!("Owner: {owners}"));
+        let writers = lead.writer_lines().into_iter().filter(|_| lead.status == Status::Active).take(1);
+        whose.into_iter().chain(writers).for_each(|line| page.paragraph(4, PLAIN, &line));
         entry.members(report.workspaces.len() > 1).iter().for_each(|line| page.paragraph(4, PLAIN, line));
     }
     if entries.len() > MOST_NOTES {

@@ -4,15 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
-use hcl_edit::structure::{Block, Body};
-
 use super::Session;
+use crate::project::lock;
 use crate::read;
 use crate::snapshot::schema::{ProviderSchemas, types_in};
 use crate::snapshot::{Content, Snapshot};
 use crate::store::Store;
-
-const LOCK_FILE: &str = ".terraform.lock.hcl";
 
 pub struct SchemaFinder<'a> {
     store: &'a Store,
@@ -79,16 +76,8 @@ impl Session<'_> {
 
 impl Versions {
     fn read(directory: &Path, plan: &Snapshot) -> Self {
-        let text = std::fs::read_to_string(directory.join(LOCK_FILE)).unwrap_or_default();
-        let locked = |block: &Block| {
-            let version = block.body.get_attribute("version")?.value.as_str()?;
-            Some((block.labels.first()?.as_str().to_owned(), version.to_owned()))
-        };
         let tool = if let Content::Plan(plan) = &plan.content { plan.context.version.as_deref() } else { None };
-        Self {
-            locked: text.parse::<Body>().unwrap_or_default().get_blocks("provider").filter_map(locked).collect(),
-            of_tool: format!("with tool {}", tool.unwrap_or("unknown")),
-        }
+        Self { locked: lock::versions(directory), of_tool: format!("with tool {}", tool.unwrap_or("unknown")) }
     }
 
     fn of(&self, provider: &str) -> &String {

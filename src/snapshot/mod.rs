@@ -29,6 +29,8 @@ pub struct Snapshot {
     pub content: Content,
     /// Only a store keeps this.
     pub recorded: Option<Arc<Provenance>>,
+    /// When the very same plan was made next, with nothing between. A store does not open those.
+    pub again: Vec<DateTime<Utc>>,
 }
 
 impl Snapshot {
@@ -37,7 +39,7 @@ impl Snapshot {
     }
 
     pub fn applied() -> Self {
-        Self { label: String::new(), time: None, content: Content::Applied, recorded: None }
+        Self { label: String::new(), time: None, content: Content::Applied, recorded: None, again: Vec::new() }
     }
 }
 
@@ -49,6 +51,9 @@ pub struct Provenance {
     pub branch: Option<String>,
     pub actor: Option<String>,
     pub url: Option<String>,
+    /// The version of each provider in the lock file, by the end of its address.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub providers: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -76,6 +81,8 @@ pub struct Plan {
 pub struct PlanContext {
     /// Of Terraform or OpenTofu.
     pub version: Option<String>,
+    /// The version of each provider that a log names.
+    pub providers: BTreeMap<String, String>,
     /// Before Terraform 0.15.4 a plan lists no drift, so an empty list means nothing.
     pub reports_drift: bool,
     /// Targeted or errored: it says nothing of what it omits.

@@ -71,6 +71,12 @@ fn decode(decoder: &Decoder, bytes: &[u8], label: &str, entry: &Entry) -> Result
     let json = envelope::open(bytes)?;
     let Object { time, recorded, directory, key_id, body } = serde_json::from_slice::<Object<&RawValue>>(&json)?;
     let time = time.map(|time| if entry.future_stamp.is_some() { entry.time } else { time });
-    let snapshot = |content| Snapshot { label: label.to_owned(), time, content, recorded: Some(Arc::new(recorded)) };
+    let snapshot = |content| Snapshot {
+        label: label.to_owned(),
+        time,
+        content,
+        recorded: Some(Arc::new(recorded)),
+        again: Vec::new(),
+    };
     Ok(decoder.decode(body)?.map(snapshot).map(|snapshot| Stored { entry: entry.clone(), snapshot, directory, key_id }))
 }

@@ -86,7 +86,13 @@ impl Opened {
     fn new(decoder: &Decoder, path: &str, bytes: &[u8]) -> Result<Option<Self>, envelope::Fault> {
         let json = envelope::open(bytes)?;
         let Object { time, recorded, directory, key_id, body } = serde_json::from_slice::<Object<&RawValue>>(&json)?;
-        let snapshot = |content| Snapshot { label: String::new(), time, content, recorded: Some(Arc::new(recorded)) };
+        let snapshot = |content| Snapshot {
+            label: String::new(),
+            time,
+            content,
+            recorded: Some(Arc::new(recorded)),
+            again: Vec::new(),
+        };
         Ok(decoder.decode(body)?.map(snapshot).map(|snapshot| Self { path: path.into(), key_id, directory, snapshot }))
     }
 

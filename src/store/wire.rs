@@ -50,6 +50,8 @@ pub enum Body<T> {
         follows_apply: bool,
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         printed: bool,
+        #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+        providers: BTreeMap<String, String>,
     },
     State {
         resources: Vec<T>,
@@ -127,6 +129,7 @@ pub fn encode(content: &Content) -> serde_json::Result<Body<Box<RawValue>>> {
             unrefreshed: context.unrefreshed,
             follows_apply: context.follows_apply,
             printed: context.printed,
+            providers: context.providers.clone(),
         },
         Content::State(state) => Body::State {
             resources: state.resources.iter().map(resource).collect::<Result<_, _>>()?,
@@ -223,6 +226,7 @@ impl Decoder {
                 unrefreshed,
                 follows_apply,
                 printed,
+                providers,
             } => {
                 let variables = variables
                     .into_iter()
@@ -239,6 +243,7 @@ impl Decoder {
                     unrefreshed,
                     follows_apply,
                     printed,
+                    providers,
                     variables,
                     configuration,
                     relevant,

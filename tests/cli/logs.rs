@@ -43,12 +43,12 @@ fn fight(team: &str) -> Vec<String> {
     vec![drops.clone(), restores.clone(), drops, restores]
 }
 
-fn changing(line: &str, is_applied: bool) -> String {
+pub fn changing(line: &str, is_applied: bool) -> String {
     let apply = if is_applied { applying("acme_thing.a", "a") } else { String::new() };
     log(&[("acme_thing.a", "a")], &update("acme_thing.a", "a", &format!("      {line}\n")), (0, 1), &apply)
 }
 
-const QUIET: &str =
+pub const QUIET: &str =
     "acme_thing.a: Refreshing state... [id=a]\n\nNo changes. Your infrastructure matches the configuration.\n";
 
 fn folder(logs: &[String]) -> Folder {

@@ -18,7 +18,11 @@ fn runs(folder: &Folder) -> usize {
 /// Without what only a store knows.
 fn essentials(mut findings: Vec<Json>) -> Vec<Json> {
     for finding in &mut findings {
-        finding.as_object_mut().unwrap().retain(|field, _| !field.ends_with("_recorded") && !field.ends_with("_seen"));
+        finding.as_object_mut().unwrap().retain(|field, _| {
+            !field.ends_with("_recorded")
+                && !field.ends_with("_seen")
+                && !["began", "opened", "fixed", "audit_trail"].contains(&&**field)
+        });
     }
     findings
 }

@@ -11,6 +11,7 @@ mod plan;
 mod session;
 #[cfg(test)]
 mod tests;
+mod versions;
 pub mod workspaces;
 
 use std::collections::BTreeMap;
@@ -87,7 +88,7 @@ fn read_archive(source: impl Read + Seek, label: &str, pool: &Pool, found: &mut 
 }
 
 fn read_log(source: impl Read, label: &str, pool: &Pool, found: &mut Found) -> io::Result<()> {
-    let mut source = BufReader::with_capacity(1 << 16, source);
+    let mut source = BufReader::with_capacity(1 << 16, source.take(text::MOST_BYTES));
     if source.fill_buf()?.trim_ascii_start().starts_with(b"{") {
         return Ok(());
     }

@@ -9,6 +9,7 @@ use xxhash_rust::xxh3::xxh3_128;
 use super::apply::{self, Apply, Event, Kind};
 use super::grammar::{Sign, split_sign};
 use super::lines::{self, Line};
+use super::versions::Versions;
 use super::{Found, Place, Run, plan};
 use crate::read::DEFAULT_WORKSPACE;
 use crate::read::pool::Pool;
@@ -27,6 +28,7 @@ pub struct Session<'a> {
     plan: Option<Snapshot>,
     apply: Option<Apply>,
     ids: Vec<(Name, Name)>,
+    versions: Versions,
 }
 
 /// A plan that is being printed.
@@ -75,7 +77,17 @@ fn opening(line: &str) -> Option<Section> {
 
 impl<'a> Session<'a> {
     pub fn new(label: &'a str, pool: &'a Pool<'a>, place: Option<Place>) -> Self {
-        Self { label, pool, place, refreshed: Vec::new(), text: None, plan: None, apply: None, ids: Vec::new() }
+        Self {
+            label,
+            pool,
+            place,
+            refreshed: Vec::new(),
+            text: None,
+            plan: None,
+            apply: None,
+            ids: Vec::new(),
+            versions: Versions::default(),
+        }
     }
 
     pub fn take(&mut self, line: &Line, found: &mut Found) {
@@ -99,6 +111,7 @@ impl<'a> Session<'a> {
             self.finish(found);
         } else {
             self.take_other(text, found);
+            self.versions.take(text);
         }
     }
 
@@ -199,6 +212,7 @@ impl<'a> Session<'a> {
     fn add_refreshed(&mut self, plan: &mut Plan) {
         let refreshed = std::mem::take(&mut self.refreshed);
         plan.context.printed = true;
+        (plan.context.version, plan.context.providers) = (self.versions.tool.clone(), self.versions.providers.clone());
         let listed: HashMap<_, _> = plan.changes.iter().map(|change| (change.address.clone(), change.action)).collect();
         let drifted: HashSet<_> = plan.drift.iter().map(|drift| drift.address.clone()).collect();
         for quiet in refreshed {
@@ -227,7 +241,7 @@ impl<'a> Session<'a> {
     }
 
     fn snapshot(&self, time: Option<DateTime<Utc>>, content: Content) -> Snapshot {
-        Snapshot { label: self.label.to_owned(), time, content, recorded: None }
+        Snapshot { label: self.label.to_owned(), time, content, recorded: None, again: Vec::new() }
     }
 
     /// Ends the run.

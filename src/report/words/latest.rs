@@ -62,7 +62,7 @@ fn current<'a>(evidence: &'a Evidence, id: InstanceId) -> impl Iterator<Item = &
 
 fn underway(evidence: &Evidence, id: InstanceId, series: &Series) -> Underway {
     let (history, last, path) = (evidence.history(id.workspace), series.last(), path_text(series.path()));
-    let time = |run: usize| history.runs[run].time.or(history.runs[run].recorded.as_ref().map(|recorded| recorded.at));
+    let time = |run: usize| history.runs[run].known_time();
     Underway {
         workspace: history.name.clone(),
         keys: evidence.instance(id).addresses().map(|address| key(&history.name, address.as_str(), &path)).collect(),

@@ -6,6 +6,7 @@ mod fight;
 mod impurity;
 mod latest;
 mod notes;
+mod origin;
 mod recurrence;
 mod story;
 mod timeline;
@@ -14,6 +15,7 @@ use std::collections::BTreeSet;
 
 use super::finding::{ChainLink, Finding, Fix, Location, Status, Subject};
 use super::wording;
+use crate::advice::Cost;
 use crate::compare::Edit;
 use crate::diagnosis::attribute::Role;
 use crate::diagnosis::changes::Evidence;
@@ -24,6 +26,7 @@ use crate::diagnosis::problem::Problem;
 use crate::diagnosis::ruling::Cause;
 use crate::snapshot::configuration::Place;
 use crate::snapshot::{Name, path_text};
+use crate::writers::Traced;
 use story::Story;
 
 pub use explanation::{Explanation, RunStory, explain, explain_all};
@@ -32,13 +35,23 @@ pub use latest::latest;
 /// Enough to show what is wrong; the plan has the rest.
 const MOST_VALUES: usize = 8;
 
-/// Worst first.
-pub fn findings(evidence: &Evidence, problems: &[Problem]) -> Vec<Finding> {
+/// Worst first. `traced` has one for each problem, or none.
+pub fn findings(evidence: &Evidence, problems: &[Problem], traced: Vec<Traced>) -> Vec<Finding> {
     let place = |finding: &Finding| finding.roots.first().map(|root| format!("{} {}", root.workspace, root.address));
-    let described = problems.iter().map(|problem| finding(evidence, problem));
+    let traced = traced.into_iter().chain(std::iter::repeat_with(Traced::default));
+    let described = problems.iter().zip(traced).map(|(problem, traced)| finding(evidence, problem, traced));
     let mut keyed: Vec<_> = described.map(|finding| (place(&finding).unwrap_or_default(), finding)).collect();
     let rank = |finding: &Finding| {
-        (finding.status, !finding.needs_action(), finding.verdict, finding.confidence, finding.deliberate)
+        let cost = finding.verdict.is_alarm().then(|| finding.cost.rank());
+        (
+            finding.status,
+            !finding.needs_action(),
+            cost.is_none(),
+            finding.deliberate,
+            cost,
+            finding.verdict,
+            finding.confidence,
+        )
     };
     keyed.sort_by(|(a_place, a), (b_place, b)| rank(a).cmp(&rank(b)).then_with(|| natord::compare(a_place, b_place)));
     keyed.into_iter().map(|(_, finding)| finding).collect()
@@ -57,13 +70,14 @@ fn story(evidence: &Evidence, problem: &Problem) -> Story {
     }
 }
 
-fn finding(evidence: &Evidence, problem: &Problem) -> Finding {
+fn finding(evidence: &Evidence, problem: &Problem, traced: Traced) -> Finding {
     let (Problem { identity, ruling, roots, .. }, story) = (problem, story(evidence, problem));
     let workspace = |id: InstanceId| evidence.history(id.workspace).name.clone();
     let subject = |id: InstanceId, attributes: &BTreeSet<Name>, edits: &[Edit]| Subject {
         workspace: workspace(id),
         address: evidence.address(id).to_string(),
         attributes: attributes.iter().map(|name| name.to_string()).collect(),
+        owners: Vec::new(),
         edits: edits.to_vec(),
     };
     let affected: Vec<_> = problem.affected.iter().filter(|(id, _)| evidence.address(**id).managed).collect();
@@ -73,9 +87,7 @@ fn finding(evidence: &Evidence, problem: &Problem) -> Finding {
             .flatten()
             .map(|run| &evidence.history(root.id.workspace).runs[run])
     });
-    let timed = runs.filter_map(|run| {
-        Some((run.time.or(run.recorded.as_ref().map(|recorded| recorded.at))?, run.recorded.as_deref()))
-    });
+    let timed = runs.filter_map(|run| Some((run.known_time()?, run.recorded.as_deref())));
     let (earliest, latest) = (timed.clone().min_by_key(|(time, _)| *time), timed.max_by_key(|(time, _)| *time));
     let values = roots
         .iter()
@@ -96,6 +108,9 @@ fn finding(evidence: &Evidence, problem: &Problem) -> Finding {
             Fix { summary: "Nothing: it has stopped.".to_owned(), ..Fix::default() },
         ),
     };
+    let began = origin::origin(evidence, problem);
+    let first_bad = began.as_ref().and_then(|began| began.spans.first()?.first_bad.time);
+    let next_time = |root: &Part| evidence.history(root.id.workspace).runs.get(root.last_run()? + 1)?.known_time();
     Finding {
         id: identity.id.clone(),
         also_known_as: identity.coarse.iter().filter(|id| **id != identity.id).cloned().collect(),
@@ -107,6 +122,12 @@ fn finding(evidence: &Evidence, problem: &Problem) -> Finding {
         confidence: ruling.confidence,
         status: ruling.status,
         title: story.title,
+        owners: Vec::new(),
+        cost: Cost::of(evidence, problem),
+        writers: traced.writers,
+        declared_writers: traced.declared,
+        audit_trail: traced.trail,
+        began,
         roots: roots.iter().map(|root| subject(root.id, &root.attributes, &root.edits)).collect(),
         locations: locations(evidence, problem),
         timelines: timeline::timelines(evidence, problem, &story.notes, affected.iter().map(|(id, _)| **id)),
@@ -123,6 +144,8 @@ fn finding(evidence: &Evidence, problem: &Problem) -> Finding {
         catalog_entry: story.catalog_entry,
         first_seen: earliest.map(|(time, _)| time),
         last_seen: latest.map(|(time, _)| time),
+        opened: first_bad.into_iter().chain(earliest.map(|(time, _)| time)).min(),
+        fixed: roots.iter().filter_map(next_time).max().filter(|_| ruling.status == Status::Resolved),
         first_recorded: earliest.and_then(|(_, recorded)| recorded.cloned()),
         last_recorded: latest.and_then(|(_, recorded)| recorded.cloned()),
         baseline: None,
@@ -235,10 +258,12 @@ fn locations(evidence: &Evidence, problem: &Problem) -> Vec<Location> {
     });
     let mut listed = foldhash::HashSet::default();
     places.retain(|(id, place)| listed.insert((id.workspace, place.clone())));
+    let positions: foldhash::HashMap<_, _> = problem.roots.iter().enumerate().map(|(at, root)| (root.id, at)).collect();
     let location = |(id, place): (InstanceId, Place)| {
         let snippet = evidence.source(id.workspace)?.snippet(&place, evidence.secrets, is_sensitive);
         let workspace = evidence.history(id.workspace).name.clone();
-        Some(Location { workspace, file: place.file, line: place.line, snippet: wording::shorten(&snippet, 200) })
+        let root = positions.get(&id).copied().unwrap_or(0);
+        Some(Location { workspace, root, file: place.file, line: place.line, snippet: wording::shorten(&snippet, 200) })
     };
     places.into_iter().filter_map(location).collect()
 }

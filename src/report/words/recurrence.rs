@@ -69,7 +69,7 @@ pub fn tell(evidence: &Evidence, problem: &Problem, lead: &Recurrence) -> Story 
     let why = match (problem.ruling.verdict, problem.ruling.cause) {
         (Verdict::FlipFlop, _) => "The state itself holds the other value, so another pipeline or person applies this workspace with other inputs.".to_owned(),
         (Verdict::RecurringDrift, Cause::Unknown) => "No plan has ever found it, and its id is made of an argument with capitals, which the API may store in lower case.".to_owned(),
-        (Verdict::RecurringDrift, _) => "A person, a controller or a workspace that was not given writes to the same object. Its audit log will say who.".to_owned(),
+        (Verdict::RecurringDrift, _) => "A person, a controller or a workspace that was not given writes to the same object.".to_owned(),
         _ if lead.shape == Shape::Stuck && lead.shows_writes => "The API reports a value of its own after each write, whatever it is sent.".to_owned(),
         _ => why(&lead.shape, &last.edit),
     };

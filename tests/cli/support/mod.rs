@@ -64,9 +64,9 @@ pub fn finish(command: &mut Command) -> Ran {
     }
 }
 
-/// Runs a command line in the project's directory.
+/// Runs a command line in the project's directory, whose own commits are no part of any answer.
 pub fn tfflap(line: &str) -> Ran {
-    finish(command(&project("")).args(shlex::split(line).unwrap()))
+    finish(command(&project("")).env("GIT_DIR", "none").args(shlex::split(line).unwrap()))
 }
 
 /// A scratch directory to run in.

@@ -1,0 +1,59 @@
+//! Resources that are made to change others, and how each service's audit log is fetched.
+
+use serde::Deserialize;
+
+use super::condition::at;
+use super::{Catalog, Types};
+use crate::snapshot::{Path, Value};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Controller {
+    pub types: Types,
+    /// The dotted path of its target's name or id.
+    target: String,
+    /// The targets' types, and the dotted paths that it changes in them.
+    of: Types,
+    writes: Vec<String>,
+}
+
+impl Controller {
+    pub fn writes(&self, kind: &str, paths: &[Path]) -> bool {
+        self.of.family(kind).is_some() && paths.iter().any(|path| self.writes.contains(&path.join(".")))
+    }
+
+    pub fn target_of(&self, controller: &Value) -> Option<String> {
+        at(controller, &self.target).text().map(str::to_owned)
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct AuditLog {
+    types: Types,
+    /// Its words. One whose `«placeholder»` has no value is left out, and `«"placeholder"»` is quoted as in JSON.
+    command: Vec<String>,
+}
+
+impl Catalog {
+    /// Quoted for a POSIX shell.
+    pub fn fetch_command(&self, kind: &str, value_of: impl Fn(&str) -> Option<String>) -> Option<String> {
+        let entry = self.audit_logs.iter().find(|entry| entry.types.family(kind).is_some())?;
+        let fill = |word: &String| {
+            let mut pieces = word.split('«');
+            let start = pieces.next()?.to_owned();
+            pieces.try_fold(start, |filled, piece| {
+                let (placeholder, rest) = piece.split_once('»')?;
+                let value = value_of(placeholder.trim_matches('"'))?;
+                Some(
+                    filled
+                        + &if placeholder.starts_with('"') { serde_json::json!(value).to_string() } else { value }
+                        + rest,
+                )
+            })
+        };
+        let words: Vec<_> = entry.command.iter().filter_map(fill).collect();
+        // A report spells control characters out, which would change the command.
+        shlex::try_join(words.iter().map(String::as_str)).ok().filter(|line| !line.contains(char::is_control))
+    }
+}

@@ -1,0 +1,160 @@
+//! What a command works in, and the making of its report.
+
+use std::path::{Path, PathBuf};
+
+use chrono::{DateTime, Utc};
+
+use super::input::is_selected;
+use crate::catalog::Catalog;
+use crate::job::baseline::Baseline;
+use crate::job::coverage::{self, Health};
+use crate::job::ignore::{self, matches};
+use crate::job::{Analysis, Gathered, Inputs, Neighbours, Owners, baseline, blame, repairs};
+use crate::project::Project;
+use crate::report::Report;
+use crate::report::finding::Finding;
+use crate::store::{Access, Listing, Store};
+
+/// What a command works in.
+pub struct Context {
+    pub project: Project,
+    pub catalog: Catalog,
+    pub store: Option<Store>,
+    pub audit_logs: Vec<PathBuf>,
+    /// The time that stands in for the present.
+    pub until: Option<DateTime<Utc>>,
+}
+
+impl Context {
+    /// `store` is the location given, if any, and the access that is needed, if any.
+    pub fn open(store: Option<&str>, access: Option<Access>, catalogs: &[PathBuf]) -> Result<Self, String> {
+        let project = Project::find()?;
+        let files: Vec<_> = catalogs
+            .iter()
+            .cloned()
+            .chain(project.settings.catalog.iter().map(|file| project.root.join(file)))
+            .collect();
+        let store = access.map(|access| Store::open(&project.store(store), access)).transpose()?;
+        let store = store.map(|store| store.hiding_values(project.settings.hide_values));
+        Ok(Self { catalog: Catalog::load(&files)?, project, store, audit_logs: Vec::new(), until: None })
+    }
+
+    /// Those given, or else those of the settings. A job that has not fetched the latter does without them.
+    pub fn with_audit_logs(self, given: &[PathBuf]) -> Self {
+        let of_settings =
+            self.project.settings.audit_logs.iter().map(|path| self.project.shown(&self.project.root.join(path)));
+        Self {
+            audit_logs: if given.is_empty() {
+                of_settings.filter(|path| path.exists()).collect()
+            } else {
+                given.to_vec()
+            },
+            ..self
+        }
+    }
+
+    pub fn health(&self, listing: &Listing) -> Health {
+        coverage::health(listing, self.project.settings.stale_after, self.until.unwrap_or_else(Utc::now))
+    }
+
+    pub fn store(&self) -> Result<&Store, String> {
+        self.store.as_ref().ok_or_else(|| "this needs a store. Add --store".to_owned())
+    }
+
+    /// The workspaces that match any of the patterns, or all. Those that `tfflap.toml` declares count even with no run.
+    pub fn listings(&self, patterns: &[String]) -> Result<Vec<Listing>, String> {
+        let mut listings = self.store()?.listings()?;
+        let unseen = self
+            .project
+            .settings
+            .workspaces
+            .iter()
+            .filter(|declared| listings.iter().all(|listing| listing.workspace != declared.name));
+        listings.extend(
+            unseen
+                .map(|declared| Listing { workspace: declared.name.clone(), entries: Vec::new() })
+                .collect::<Vec<_>>(),
+        );
+        if let Some(pattern) =
+            patterns.iter().find(|pattern| !listings.iter().any(|listing| matches(pattern, &listing.workspace)))
+        {
+            return Err(format!("the store has no workspace {pattern}. `tfflap history` lists them"));
+        }
+        listings.retain(|listing| is_selected(patterns, &listing.workspace));
+        Ok(listings)
+    }
+
+    /// One inputs for each listing, in order.
+    pub fn gather(&self, listings: &[Listing]) -> Result<Gathered, String> {
+        let store = self.store()?;
+        let mut gathered = Gathered::new(&store.key);
+        let loaded = store.load(listings, &mut gathered.errors)?;
+        let schemas = store.schemas(listings.iter().map(|listing| &*listing.workspace), &mut gathered.warnings);
+        gathered.workspaces = (listings.iter().zip(loaded).zip(schemas))
+            .map(|((listing, stored), schemas)| Inputs {
+                name: listing.workspace.clone(),
+                stored,
+                schemas,
+                ..Inputs::default()
+            })
+            .collect();
+        Ok(gathered)
+    }
+
+    /// A neighbour's source is used where it is in this checkout.
+    pub fn deepen(&self, neighbours: &Neighbours, gathered: &mut Gathered) -> Result<(), String> {
+        neighbours.deepen(gathered, &self.catalog, |directory| self.project.recorded_source(directory))
+    }
+
+    pub fn report(&self, analysis: &Analysis) -> Result<Report, String> {
+        let mut report = self.bare_report(analysis)?;
+        self.enrich(&mut report, analysis);
+        for workspace in &mut report.workspaces {
+            workspace.config_dir =
+                workspace.config_dir.as_ref().and_then(|directory| self.project.relative(Path::new(directory)).ok());
+        }
+        Ok(report)
+    }
+
+    /// Without what costs a look at the source for each finding.
+    pub fn bare_report(&self, analysis: &Analysis) -> Result<Report, String> {
+        let (mut report, mut owners) = (analysis.report(&self.audit_logs), Owners::new(&self.project));
+        self.recall(&mut report.findings, &mut report.errors)?;
+        owners.assign(&mut report.findings, analysis);
+        report.warnings.extend(owners.warnings);
+        Ok(report)
+    }
+
+    pub fn enrich(&self, report: &mut Report, analysis: &Analysis) {
+        self.illustrate(&mut report.findings, analysis, &mut report.warnings);
+        blame::add(&mut report.findings, analysis);
+    }
+
+    /// `None` without a store. The report gets its record of what has been fixed.
+    pub fn baseline(&self, name: Option<&str>, report: &mut Report) -> Result<Option<Baseline>, String> {
+        let name = name.or(self.project.settings.baseline.as_deref()).unwrap_or("nightly");
+        let baseline = self.store.as_ref().map(|store| Baseline::load(store, name, &mut report.errors)).transpose()?;
+        baseline.iter().for_each(|baseline| baseline.recall_fixed(report));
+        Ok(baseline)
+    }
+
+    pub fn keep_only(&self, owners: &[String], report: &mut Report) -> Result<(), String> {
+        if !owners.is_empty() {
+            Owners::new(&self.project).check(owners, &report.findings)?;
+            report.keep_only(owners);
+        }
+        Ok(())
+    }
+
+    /// `is_whole` says that every workspace is in view.
+    pub fn leave_out_ignored(&self, report: &mut Report, is_whole: bool) {
+        ignore::apply(&self.project.settings.ignores, report, Utc::now().date_naive(), is_whole);
+    }
+
+    /// Adds what the store knows of the findings: the ids that they go by, and which have been repaired.
+    fn recall(&self, findings: &mut [Finding], errors: &mut Vec<String>) -> Result<(), String> {
+        let Some(store) = &self.store else { return Ok(()) };
+        baseline::recognise(store, findings)?;
+        repairs::apply(store, findings, errors)
+    }
+}
