@@ -39,8 +39,8 @@ fn mail_addresses(wanted: &Value) -> Vec<Edit> {
         let removed = Value::Text(format!("{prefix}{}", address.to_lowercase()).into());
         (removed != *value).then(|| Edit {
             path: vec![name.clone()],
-            removed: vec![removed],
-            added: vec![value.clone()],
+            removed: vec![removed].into(),
+            added: vec![value.clone()].into(),
             ..Edit::default()
         })
     });

@@ -32,7 +32,7 @@ pub fn remedies(evidence: &Evidence, problem: &Problem, lead: &Impurity) -> Vec<
             paths.extend(paths.is_empty().then(|| vec![name.clone()]));
             let within = seen.series.map(|series| series.last().edit.within.clone()).unwrap_or_default();
             paths.into_iter().map(move |path| {
-                (part.id, Edit { path, added: vec![Value::Unknown], within: within.clone(), ..Edit::default() })
+                (part.id, Edit { path, added: vec![Value::Unknown].into(), within: within.clone(), ..Edit::default() })
             })
         },
     );

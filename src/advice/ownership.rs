@@ -92,8 +92,8 @@ fn for_owner(evidence: &Evidence, problem: &Problem, owner: InstanceId) -> Vec<R
         .map(|removal| {
             let edit = &removal.last().edit;
             Edit {
-                removed: vec![removal.value.clone()],
-                added: if edit.of_elements { Vec::new() } else { edit.added.clone() },
+                removed: vec![removal.value.clone()].into(),
+                added: if edit.of_elements { Default::default() } else { edit.added.clone() },
                 ..edit.clone()
             }
         })
@@ -102,7 +102,7 @@ fn for_owner(evidence: &Evidence, problem: &Problem, owner: InstanceId) -> Vec<R
         members.iter().all(|id| problem.clashes().any(|clash| clash.member == *id && !clash.removals.is_empty()));
     let additions = edits.iter().map(|edit| {
         let addition =
-            Addition { path: edit.path.clone(), values: edit.removed.clone(), are_elements: edit.of_elements };
+            Addition { path: edit.path.clone(), values: edit.removed.to_vec(), are_elements: edit.of_elements };
         (has_struck_each && edit.added.is_empty()).then_some(addition)
     });
     let additions = additions.collect::<Option<Vec<_>>>().filter(|additions| !additions.is_empty());

@@ -74,7 +74,15 @@ pub fn against_alternation(evidence: &Evidence, problem: &Problem, variables: &[
         let value = Some(wanted.at(&edit.path)).filter(|value| !value.is_null() && !matches!(value, Value::Map(_)))?;
         let is_an_input = !evidence.trace(id, run, edit.attribute()?).variables.is_empty();
         is_an_input.then(|| {
-            (id, Edit { removed: vec![value.clone()], added: vec![value], of_elements: false, ..edit.clone() })
+            (
+                id,
+                Edit {
+                    removed: vec![value.clone()].into(),
+                    added: vec![value].into(),
+                    of_elements: false,
+                    ..edit.clone()
+                },
+            )
         })
     };
     let pins: Option<Vec<_>> = changes.map(pinned).collect();

@@ -142,6 +142,15 @@ impl Joins<'_> {
         }
     }
 
+    /// Whether it has a name by which a resource of another workspace could meet it.
+    pub fn may_meet_anywhere(&self, left: &Party) -> bool {
+        let is_unique =
+            |join: &Join| Join::values(&join.left, &left.value).iter().filter_map(Value::text).any(looks::is_unique);
+        self.global
+            || self.global_with.iter().any(|name| !at(&left.value, name).is_blank())
+            || (!self.local && self.each(&[&left.value]).iter().any(is_unique))
+    }
+
     /// A part of the name that is still unknown, such as a region, may differ from one provider to the next.
     fn are_fully_named(&self, a: &Value, b: &Value) -> bool {
         let is_known = |names: &[String], value: &Value| names.iter().all(|name| !at(value, name).has_unknown());

@@ -16,7 +16,9 @@ enum Key {
 
 pub struct Joiner<'a> {
     joins: Joins<'a>,
-    count: usize,
+    /// Of each position. Every list of positions is in the order of these.
+    workspaces: Vec<usize>,
+    all: Vec<usize>,
     /// By the join's first attribute on the left, and a key of the right side.
     positions: HashMap<(String, Key), Vec<usize>>,
 }
@@ -24,24 +26,28 @@ pub struct Joiner<'a> {
 impl<'a> Joiner<'a> {
     pub fn new(joins: Joins<'a>, right: &[Party]) -> Self {
         let mut positions: HashMap<_, Vec<usize>> = HashMap::default();
-        for (position, party) in right.iter().enumerate() {
+        let workspaces: Vec<_> = right.iter().map(|party| party.identity.0).collect();
+        let mut all: Vec<_> = (0..right.len()).collect();
+        all.sort_by_key(|position| workspaces[*position]);
+        for (position, party) in all.iter().map(|position| (*position, &right[*position])) {
             for join in joins.each(&[&party.value]) {
                 keys(&join.right, party)
                     .into_iter()
                     .for_each(|key| positions.entry((join.left[0].clone(), key)).or_default().push(position));
             }
         }
-        Self { joins, count: right.len(), positions }
+        Self { joins, workspaces, all, positions }
     }
 
     /// The positions of the resources that agree with this one on its most selective join.
     pub fn candidates(&self, left: &Party) -> Vec<usize> {
-        let unset = Key::Unset;
+        let (unset, workspace) = (Key::Unset, (!self.joins.may_meet_anywhere(left)).then_some(left.identity.0));
         let lists = |join: Join| {
             let keys = Some(keys(&join.left, left)).filter(|keys| !keys.contains(&unset))?;
             // The provider may have yet to fill in the same attribute on the other side.
             let keys = keys.into_iter().chain((join.left == join.right).then(|| unset.clone()));
-            Some(keys.filter_map(|key| self.positions.get(&(join.left[0].clone(), key))).collect::<Vec<_>>())
+            let lists = keys.filter_map(|key| self.positions.get(&(join.left[0].clone(), key)));
+            Some(lists.map(|list| self.within(list, workspace)).collect::<Vec<_>>())
         };
         let fewest = self
             .joins
@@ -49,11 +55,15 @@ impl<'a> Joiner<'a> {
             .into_iter()
             .filter_map(lists)
             .min_by_key(|lists| lists.iter().map(|list| list.len()).sum::<usize>());
-        let mut found: Vec<usize> =
-            fewest.map_or_else(|| (0..self.count).collect(), |lists| lists.into_iter().flatten().copied().collect());
+        let mut found = fewest.unwrap_or_else(|| vec![self.within(&self.all, workspace)]).concat();
         found.sort();
         found.dedup();
         found
+    }
+
+    fn within<'l>(&self, list: &'l [usize], workspace: Option<usize>) -> &'l [usize] {
+        let before = |workspace: usize| list.partition_point(|position| self.workspaces[*position] < workspace);
+        workspace.map_or(list, |workspace| &list[before(workspace)..before(workspace + 1)])
     }
 }
 

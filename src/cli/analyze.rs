@@ -33,7 +33,9 @@ impl Analyze {
         if let Some(store) = context.store.as_ref().filter(|_| !self.input.paths.is_empty()) {
             context.deepen(&Neighbours::add(store, &mut gathered)?, &mut gathered)?;
         }
-        let report = Report { coverage, ..context.report(&gathered.prepare(&context.catalog))? };
+        // Freeing a large history takes longer than the exit does.
+        let analysis = std::mem::ManuallyDrop::new(gathered.prepare(&context.catalog));
+        let report = Report { coverage, ..context.report(&analysis)? };
         self.gate.finish(&context, report, self.input.is_whole(), &destinations)
     }
 }

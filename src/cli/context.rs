@@ -1,6 +1,10 @@
 //! What a command works in, and the making of its report.
 
+use std::cell::OnceCell;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+
+use std::time::Duration;
 
 use chrono::{DateTime, Utc};
 
@@ -9,7 +13,8 @@ use crate::catalog::Catalog;
 use crate::job::baseline::Baseline;
 use crate::job::coverage::{self, Health};
 use crate::job::ignore::{self, matches};
-use crate::job::{Analysis, Gathered, Inputs, Neighbours, Owners, baseline, blame, repairs};
+use crate::job::shards::Round;
+use crate::job::{Analysis, Gathered, Neighbours, Owners, baseline, blame, repairs};
 use crate::project::Project;
 use crate::report::Report;
 use crate::report::finding::Finding;
@@ -22,13 +27,17 @@ pub struct Context {
     pub store: Option<Store>,
     pub audit_logs: Vec<PathBuf>,
     /// The time that stands in for the present.
-    pub until: Option<DateTime<Utc>>,
+    until: Option<DateTime<Utc>>,
+    /// The arguments that give another command the same input.
+    arguments: Vec<String>,
+    round: OnceCell<Result<Option<Round>, String>>,
 }
 
 impl Context {
     /// `store` is the location given, if any, and the access that is needed, if any.
     pub fn open(store: Option<&str>, access: Option<Access>, catalogs: &[PathBuf]) -> Result<Self, String> {
         let project = Project::find()?;
+        let store_argument = Vec::from_iter(store.map(|store| format!("--store={store}")));
         let files: Vec<_> = catalogs
             .iter()
             .cloned()
@@ -36,7 +45,15 @@ impl Context {
             .collect();
         let store = access.map(|access| Store::open(&project.store(store), access)).transpose()?;
         let store = store.map(|store| store.hiding_values(project.settings.hide_values));
-        Ok(Self { catalog: Catalog::load(&files)?, project, store, audit_logs: Vec::new(), until: None })
+        Ok(Self {
+            catalog: Catalog::load(&files)?,
+            project,
+            store,
+            audit_logs: Vec::new(),
+            until: None,
+            arguments: store_argument,
+            round: OnceCell::new(),
+        })
     }
 
     /// Those given, or else those of the settings. A job that has not fetched the latter does without them.
@@ -53,28 +70,47 @@ impl Context {
         }
     }
 
+    pub fn for_input(mut self, arguments: Vec<String>, until: Option<DateTime<Utc>>) -> Self {
+        self.arguments.extend(arguments);
+        Self { until, ..self }
+    }
+
+    pub fn is_of_the_past(&self) -> bool {
+        self.until.is_some()
+    }
+
     pub fn health(&self, listing: &Listing) -> Health {
-        coverage::health(listing, self.project.settings.stale_after, self.until.unwrap_or_else(Utc::now))
+        match self.round() {
+            Ok(Some(round)) if round.has_missed(listing) => Health::Failed,
+            _ => coverage::health(listing, self.stale_after(), self.until.unwrap_or_else(Utc::now)),
+        }
+    }
+
+    fn stale_after(&self) -> Duration {
+        self.project.settings.stale_after.unwrap_or(coverage::STALE_AFTER)
+    }
+
+    fn round(&self) -> Result<&Option<Round>, String> {
+        let load = || if self.is_of_the_past() { Ok(None) } else { Round::latest(self.store()?, self.stale_after()) };
+        self.round.get_or_init(load).as_ref().map_err(String::clone)
     }
 
     pub fn store(&self) -> Result<&Store, String> {
         self.store.as_ref().ok_or_else(|| "this needs a store. Add --store".to_owned())
     }
 
-    /// The workspaces that match any of the patterns, or all. Those that `tfflap.toml` declares count even with no run.
+    /// The workspaces that match any of the patterns, or all. Those that `tfflap.toml` or a shard names count even with no run.
     pub fn listings(&self, patterns: &[String]) -> Result<Vec<Listing>, String> {
         let mut listings = self.store()?.listings()?;
-        let unseen = self
-            .project
-            .settings
+        let settings = &self.project.settings;
+        let expected = settings
             .workspaces
             .iter()
-            .filter(|declared| listings.iter().all(|listing| listing.workspace != declared.name));
-        listings.extend(
-            unseen
-                .map(|declared| Listing { workspace: declared.name.clone(), entries: Vec::new() })
-                .collect::<Vec<_>>(),
-        );
+            .map(|declared| &declared.name)
+            .chain(self.round()?.iter().flat_map(|round| &round.workspaces));
+        let mut names: BTreeSet<_> = listings.iter().map(|listing| listing.workspace.clone()).collect();
+        let unseen = expected.filter(|name| names.insert((*name).clone()));
+        listings.extend(unseen.map(|name| Listing { workspace: name.clone(), entries: Vec::new() }));
         if let Some(pattern) =
             patterns.iter().find(|pattern| !listings.iter().any(|listing| matches(pattern, &listing.workspace)))
         {
@@ -86,19 +122,7 @@ impl Context {
 
     /// One inputs for each listing, in order.
     pub fn gather(&self, listings: &[Listing]) -> Result<Gathered, String> {
-        let store = self.store()?;
-        let mut gathered = Gathered::new(&store.key);
-        let loaded = store.load(listings, &mut gathered.errors)?;
-        let schemas = store.schemas(listings.iter().map(|listing| &*listing.workspace), &mut gathered.warnings);
-        gathered.workspaces = (listings.iter().zip(loaded).zip(schemas))
-            .map(|((listing, stored), schemas)| Inputs {
-                name: listing.workspace.clone(),
-                stored,
-                schemas,
-                ..Inputs::default()
-            })
-            .collect();
-        Ok(gathered)
+        Ok(Gathered::load(self.store()?, listings)?.with_schemas(self.store()?))
     }
 
     /// A neighbour's source is used where it is in this checkout.
@@ -122,6 +146,7 @@ impl Context {
         self.recall(&mut report.findings, &mut report.errors)?;
         owners.assign(&mut report.findings, analysis);
         report.warnings.extend(owners.warnings);
+        report.arguments.clone_from(&self.arguments);
         Ok(report)
     }
 

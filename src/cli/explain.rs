@@ -27,7 +27,7 @@ pub struct Explain {
 impl Explain {
     pub(super) fn run(self) -> Outcome {
         let context = self.input.context()?;
-        let mut loaded = self.input.gather(&context)?.0.prepare(&context.catalog);
+        let mut loaded = self.input.gather_about(&context, &self.target)?.prepare(&context.catalog);
         let histories = loaded.workspaces.iter_mut().map(|workspace| &mut workspace.history);
         if self.input.applied && histories.map(History::assume_back).filter(|is_alone| *is_alone).count() > 0 {
             let note =

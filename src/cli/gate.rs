@@ -62,7 +62,7 @@ impl Gate {
                 "a baseline cannot be advanced by plans that are not recorded, such as a pull request's".to_owned()
             );
         }
-        if context.until.is_some() && (advances || self.baseline.is_some() || self.fail_on == Some(FailOn::New)) {
+        if context.is_of_the_past() && (advances || self.baseline.is_some() || self.fail_on == Some(FailOn::New)) {
             return Err("a baseline is of the present, so --until cannot be used with one".to_owned());
         }
         if advances || self.baseline.is_some() || self.fail_on == Some(FailOn::New) {
@@ -86,7 +86,7 @@ impl Gate {
     pub fn weigh(&self, context: &Context, mut report: Report, is_whole: bool) -> Result<Weighed, String> {
         let (settings, advances) = (&context.project.settings, self.advance_baseline || self.accept);
         context.leave_out_ignored(&mut report, is_whole);
-        let baseline = context.baseline(self.baseline.as_deref(), &mut report)?.filter(|_| context.until.is_none());
+        let baseline = context.baseline(self.baseline.as_deref(), &mut report)?.filter(|_| !context.is_of_the_past());
         let baseline = baseline.filter(|baseline| {
             baseline.exists() || advances || self.baseline.is_some() || self.fail_on(context) == FailOn::New
         });

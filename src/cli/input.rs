@@ -9,10 +9,11 @@ use chrono::{DateTime, NaiveDate, NaiveTime, TimeDelta, Utc};
 use super::context::Context;
 use crate::job::ignore::matches;
 use crate::job::window::Window;
-use crate::job::{Gathered, Inputs, coverage};
+use crate::job::{Gathered, Inputs, Neighbours, baseline, coverage};
 use crate::read::{self, DEFAULT_WORKSPACE};
 use crate::report::standing::Coverage;
-use crate::snapshot::DigestKey;
+use crate::report::words;
+use crate::snapshot::{DigestKey, Snapshot};
 use crate::store::{Access, Store};
 
 pub use binary_plans::BinaryPlans;
@@ -29,15 +30,11 @@ pub struct Input {
     /// Only this workspace (`*` matches anything); may be repeated. It also names that of loose files
     #[arg(long, short, value_name = "NAME")]
     workspace: Vec<String>,
-    /// Only stored runs from this date, time or age on: 2026-12-01, 30d
-    #[arg(long, value_name = "WHEN", value_parser = moment)]
-    since: Option<DateTime<Utc>>,
+    #[command(flatten)]
+    recent: Recent,
     /// Only runs up to this date, time or age: the report as it would have been then
     #[arg(long, value_name = "WHEN", value_parser = end_of)]
     pub until: Option<DateTime<Utc>>,
-    /// Only the last N stored runs of each workspace
-    #[arg(long, value_name = "N")]
-    last: Option<std::num::NonZeroUsize>,
     /// The root module's source; for workspace a/b, DIR/a/b if that exists
     #[arg(long, value_name = "DIR")]
     pub config: Option<PathBuf>,
@@ -50,6 +47,22 @@ pub struct Input {
     /// More known conflicts; may be repeated
     #[arg(long, value_name = "FILE")]
     catalog: Vec<PathBuf>,
+}
+
+#[derive(clap::Args)]
+pub struct Recent {
+    /// Only stored runs from this date, time or age on: 2026-12-01, 30d
+    #[arg(long, value_name = "WHEN", value_parser = moment)]
+    since: Option<DateTime<Utc>>,
+    /// Only the last N stored runs of each workspace
+    #[arg(long, value_name = "N")]
+    last: Option<std::num::NonZeroUsize>,
+}
+
+impl Recent {
+    pub fn window(&self) -> Window {
+        Window { since: self.since, last: self.last.map(usize::from) }
+    }
 }
 
 /// A date, a time, or an age before now.
@@ -77,11 +90,33 @@ pub fn is_selected(patterns: &[String], name: &str) -> bool {
 impl Input {
     pub fn context(&self) -> Result<Context, String> {
         let uses_store = self.store.is_some() || self.paths.is_empty();
-        if !uses_store && (self.since.is_some() || self.last.is_some()) {
+        if !uses_store && !self.recent.window().is_open() {
             return Err("--since and --last choose among a store's runs. Add --store, or give fewer files".to_owned());
         }
         let context = Context::open(self.store.as_deref(), uses_store.then_some(Access::Read), &self.catalog)?;
-        Ok(Context { until: self.until, ..context.with_audit_logs(&self.audit_log) })
+        let arguments = (self.paths.iter().map(|path| path.display().to_string()))
+            .chain(self.workspace.iter().map(|name| format!("--workspace={name}")))
+            .chain(self.config.iter().map(|directory| format!("--config={}", directory.display())))
+            .chain(self.applied.then(|| "--applied".to_owned()));
+        Ok(context.with_audit_logs(&self.audit_log).for_input(arguments.collect(), self.until))
+    }
+
+    /// What it takes to explain one resource or finding. Of a store, that is the whole of few workspaces.
+    pub fn gather_about(&self, context: &Context, target: &str) -> Result<Gathered, String> {
+        let is_whole_store = self.paths.is_empty() && self.until.is_none() && self.recent.window().is_open();
+        let Some(store) = context.store.as_ref().filter(|_| is_whole_store) else { return Ok(self.gather(context)?.0) };
+        let known = if target.contains('.') { Default::default() } else { baseline::workspaces_of(store, target)? };
+        if known.is_empty() && !target.contains('.') {
+            return Ok(self.gather(context)?.0);
+        }
+        let has_it = |inputs: &Inputs| {
+            let mut addresses = inputs.stored.iter().flat_map(|stored| stored.snapshot.addresses());
+            known.contains(&inputs.name) || addresses.any(|address| words::is_meant(target, &inputs.name, address))
+        };
+        let (neighbours, mut gathered) = Neighbours::around(store, context.listings(&self.workspace)?, has_it)?;
+        self.complete(&mut gathered);
+        context.deepen(&neighbours, &mut gathered)?;
+        Ok(gathered)
     }
 
     /// Whether every workspace is in view.
@@ -111,6 +146,11 @@ impl Input {
                 (gathered, None)
             }
         };
+        self.complete(&mut gathered);
+        Ok((gathered, coverage))
+    }
+
+    fn complete(&self, gathered: &mut Gathered) {
         self.until.into_iter().for_each(|until| gathered.end_at(until));
         if gathered.errors.is_empty()
             && gathered.workspaces.iter().all(|inputs| inputs.stored.is_empty() && inputs.fresh.is_empty())
@@ -122,7 +162,9 @@ impl Input {
             );
         }
         gathered.applied = self.applied;
-        for (inputs, root) in gathered.workspaces.iter_mut().zip(self.config.iter().cycle()) {
+        for (inputs, root) in
+            gathered.workspaces.iter_mut().filter(|inputs| !inputs.is_neighbour).zip(self.config.iter().cycle())
+        {
             let own = inputs
                 .recorded_directory()
                 .into_iter()
@@ -130,7 +172,6 @@ impl Input {
                 .map(|relative| root.join(relative));
             inputs.source = Some(own.into_iter().find(|directory| directory.is_dir()).unwrap_or(root.clone()));
         }
-        Ok((gathered, coverage))
     }
 
     pub fn binary_plans<'a>(&'a self, context: &'a Context, key: &'a DigestKey) -> BinaryPlans<'a> {
@@ -166,13 +207,11 @@ impl Input {
         for listing in &mut listings {
             listing.entries.retain(|entry| self.until.is_none_or(|until| entry.time <= until));
         }
-        let mut gathered = context.gather(&listings)?;
+        let mut gathered = self.recent.window().load(store, &listings, &context.catalog)?;
         for inputs in &mut gathered.workspaces {
             inputs.schemas.retain(|kind, _| !files.schemas.contains_key(kind));
         }
         gathered.schemas = files.schemas;
-        let window = Window { since: self.since, last: self.last.map(usize::from) };
-        window.apply(&mut gathered, &listings, &context.catalog);
         for (inputs, mut given) in gathered.workspaces.iter_mut().zip(files.workspaces) {
             if inputs.stored.is_empty() {
                 gathered.warnings.push(format!(
@@ -180,13 +219,11 @@ impl Input {
                     inputs.name
                 ));
             }
-            given.fresh.retain(|fresh| {
-                fresh.time.is_none()
-                    || !inputs
-                        .stored
-                        .iter()
-                        .any(|stored| (stored.snapshot.time, &stored.snapshot.content) == (fresh.time, &fresh.content))
-            });
+            let is_it = |stored: &Snapshot, fresh: &Snapshot| {
+                fresh.time.is_some_and(|time| stored.time == Some(time) || stored.again.contains(&time))
+                    && stored.content == fresh.content
+            };
+            given.fresh.retain(|fresh| !inputs.stored.iter().any(|stored| is_it(&stored.snapshot, fresh)));
             inputs.fresh = given.fresh;
             inputs.schemas.extend(given.schemas);
         }

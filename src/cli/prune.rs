@@ -1,3 +1,5 @@
+use std::collections::BTreeSet;
+
 use chrono::{DateTime, Utc};
 
 use super::context::Context;
@@ -44,29 +46,23 @@ impl Prune {
         let context = Context::open(self.store.as_deref(), Some(Access::Read), &[])?;
         let store = context.store()?;
         let chosen = context.listings(&self.workspace)?;
-        // A clobbered finding can rest on another workspace too, so all are read.
+        // A clobbered finding can rest on another workspace too, so all are looked at.
         let mut listings = if self.all { chosen.clone() } else { store.listings()? };
-        let cut = |listing: &Listing| {
-            if chosen.iter().any(|other| other.workspace == listing.workspace) { self.cut(listing) } else { 0 }
-        };
+        let chosen: BTreeSet<_> = chosen.iter().map(|listing| &listing.workspace).collect();
+        let cut = |listing: &Listing| if chosen.contains(&listing.workspace) { self.cut(listing) } else { 0 };
         let mut kept = vec![Vec::new(); listings.len()];
         if !self.all {
-            let mut gathered = context.gather(&listings)?;
-            if !gathered.errors.is_empty() {
-                output::complain(&gathered.errors, &[]);
+            let done = window::cut(store, &listings, &context.catalog, &cut, &|listing| listing.with(&[]))?;
+            if !done.gathered.errors.is_empty() {
+                output::complain(&done.gathered.errors, &[]);
                 return Err("nothing was dropped, as a finding may rest on what cannot be read".to_owned());
             }
-            listings = listings
-                .iter()
-                .zip(&gathered.workspaces)
-                .map(|(listing, inputs)| listing.placed(&inputs.stored))
-                .collect();
-            let cuts: Vec<_> = listings.iter().map(|listing| listing.entries[..cut(listing)].to_vec()).collect();
-            kept = window::narrow(&mut gathered, &cuts, &context.catalog);
+            (listings, kept) = (done.listings, done.evidence);
         }
         let mut dropped = 0;
         for (listing, evidence) in listings.iter().zip(&kept) {
-            let runs = listing.run_starts().iter().filter(|start| **start < cut(listing)).count();
+            let end = cut(listing);
+            let runs = listing.run_starts().iter().filter(|start| **start < end).count();
             dropped += runs;
             if runs > 0 {
                 let note = if evidence.is_empty() { "" } else { ", apart from the evidence of a clobbered finding" };
@@ -80,9 +76,8 @@ impl Prune {
                 .iter()
                 .filter(|stored| stored.entry.kind == Kind::Evidence)
                 .try_for_each(|stored| store.record_evidence(&listing.workspace, stored))?;
-            let mut old = listing.entries[..cut(listing)]
-                .iter()
-                .filter(|entry| evidence.iter().all(|stored| stored.entry != **entry));
+            let mut old =
+                listing.entries[..end].iter().filter(|entry| evidence.iter().all(|stored| stored.entry != **entry));
             old.try_for_each(|entry| store.delete(&listing.workspace, entry))?;
             if self.all {
                 store.forget_lineage(&listing.workspace)?;

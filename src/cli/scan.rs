@@ -2,13 +2,14 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::Outcome;
 use super::context::Context;
 use super::gate::Gate;
-use super::input::is_selected;
+use super::input::{Recent, is_selected};
 use super::output::Output;
 use super::planning::Planning;
+use super::{Exit, Outcome, output};
 use crate::job::coverage::{self, Health};
+use crate::job::shards::Shard;
 use crate::job::{Gathered, Neighbours};
 use crate::project::{Project, Target, ci, survey};
 use crate::runner::{Planned, Planner, SchemaFinder};
@@ -43,6 +44,11 @@ pub struct Scan {
     /// Analyse the plans against the history without recording them, as for a pull request
     #[arg(long)]
     speculative: bool,
+    /// Plan and record only the Ith of N parts of the fleet. `tfflap analyze` reports once all have ended
+    #[arg(long, value_name = "I/N", conflicts_with_all = ["speculative", "Gate", "Output"])]
+    shard: Option<Shard>,
+    #[command(flatten)]
+    recent: Recent,
     #[command(flatten)]
     planning: Planning,
     #[command(flatten)]
@@ -58,10 +64,20 @@ impl Scan {
         let is_speculative = self.speculative || ci::is_pull_request();
         self.gate.check(&context, is_speculative)?;
         let mut warnings = Vec::new();
-        let (store, targets) = (context.store()?, self.targets(&context.project, &mut warnings)?);
+        let (store, mut targets) = (context.store()?, self.targets(&context.project, &mut warnings)?);
+        if let Some(shard) = self.shard {
+            if is_speculative {
+                return Err(
+                    "a pull request's plans are not recorded, so a shard has nobody to hand them to. Use --workspace"
+                        .to_owned(),
+                );
+            }
+            let own = shard.start(store, targets.iter().map(|target| target.name.clone()).collect(), ci::round())?;
+            targets.retain(|target| own.contains(&target.name));
+        }
         targets.iter().try_for_each(|target| runner.check(target))?;
         let listings = targets.iter().map(|target| store.listing(&target.name)).collect::<Result<Vec<_>, _>>()?;
-        let mut gathered = context.gather(&listings)?;
+        let mut gathered = self.recent.window().load(store, &listings, &context.catalog)?;
         gathered.warnings.extend(warnings);
         gathered.secrets.spread(
             gathered.workspaces.iter_mut().flat_map(|inputs| &mut inputs.stored).map(|stored| &mut stored.snapshot),
@@ -69,7 +85,7 @@ impl Scan {
         for (inputs, target) in gathered.workspaces.iter_mut().zip(&targets) {
             inputs.source = context.project.source_of(target);
         }
-        let neighbours = Neighbours::add(store, &mut gathered)?;
+        let neighbours = self.shard.is_none().then(|| Neighbours::add(store, &mut gathered)).transpose()?;
         let planner = Planner {
             runner: &runner,
             secrets: &gathered.secrets.clone(),
@@ -125,6 +141,12 @@ impl Scan {
                 );
             }
         }
+        let Some(neighbours) = neighbours else {
+            output::complain(&gathered.errors, &gathered.warnings);
+            let planned = health.iter().filter(|health| **health == Health::Planned).count();
+            output::print(&format!("{planned} of {} planned in this shard\n", targets.len()))?;
+            return Ok(Exit::of(&gathered.errors, false));
+        };
         context.deepen(&neighbours, &mut gathered)?;
         let mut report = context.report(&gathered.prepare(&context.catalog))?;
         report.coverage = Some(coverage::tally(listings.iter().zip(health)));

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::hash::BuildHasher;
+use std::sync::Arc;
 
 use foldhash::quality::FixedState;
 
@@ -13,8 +14,9 @@ use crate::snapshot::{Name, Path, Value};
 #[derive(Clone, Debug, Default)]
 pub struct Edit {
     pub path: Path,
-    pub removed: Vec<Value>,
-    pub added: Vec<Value>,
+    /// Shared, as each of a thousand rivals may refer to one edit of a thousand elements.
+    pub removed: Arc<Vec<Value>>,
+    pub added: Arc<Vec<Value>>,
     /// The values are elements of a collection, not the whole value at the path.
     pub of_elements: bool,
     /// The wanted elements of longer lists that it lies in, each with the length of its list's path.
@@ -72,8 +74,8 @@ pub fn strict_diff(from: &Value, to: &Value) -> Vec<Edit> {
         .filter(|(_, from, to)| from != to && !(from.is_empty() && to.is_empty()) && !to.has_unknown())
         .map(|(name, from, to)| Edit {
             path: vec![name.clone()],
-            removed: whole(from),
-            added: whole(to),
+            removed: whole(from).into(),
+            added: whole(to).into(),
             ..Edit::default()
         })
         .collect()
@@ -153,8 +155,8 @@ impl Differ {
             self.edits.entry(self.path.clone()).or_insert_with(|| Edit { path: self.path.clone(), ..Edit::default() });
         edit.of_elements |= of_elements;
         edit.within.extend_from_slice(&self.within);
-        edit.removed.extend(Some(from).filter(|value| !value.is_empty()).cloned());
-        edit.added.extend(Some(to).filter(|value| !value.is_empty()).cloned());
+        Arc::make_mut(&mut edit.removed).extend(Some(from).filter(|value| !value.is_empty()).cloned());
+        Arc::make_mut(&mut edit.added).extend(Some(to).filter(|value| !value.is_empty()).cloned());
     }
 }
 
@@ -192,7 +194,12 @@ mod tests {
     fn edits(from: &str, to: &str) -> Vec<String> {
         let [from, to] = [from, to].map(|text| serde_json::from_str(text).unwrap());
         let show = |edit: Edit| {
-            format!("{} {} {}", path_text(&edit.path), Value::List(edit.removed.into()), Value::List(edit.added.into()))
+            format!(
+                "{} {} {}",
+                path_text(&edit.path),
+                Value::List(edit.removed[..].into()),
+                Value::List(edit.added[..].into())
+            )
         };
         diff(&from, &to).into_iter().map(show).collect()
     }

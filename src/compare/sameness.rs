@@ -35,7 +35,7 @@ pub fn same(a: &Value, b: &Value) -> bool {
 }
 
 pub fn same_set(a: &[Value], b: &[Value]) -> bool {
-    a == b || (a.len() == b.len() && without(a, b).is_empty())
+    std::ptr::eq(a, b) || a == b || (a.len() == b.len() && without(a, b).is_empty())
 }
 
 /// The elements of `all` that `others` does not hold, counting repeats.

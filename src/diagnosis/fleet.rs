@@ -45,6 +45,8 @@ struct Lookups<'a> {
     graphs: Mutex<HashMap<usize, Arc<Graph>>>,
     traces: Mutex<HashMap<TraceKey<'a>, Arc<Trace>>>,
     blocks: OnceLock<Blocks<'a>>,
+    /// Every run has a time, and none is earlier than the one before.
+    is_in_order: OnceLock<bool>,
 }
 
 /// The graph's place in memory, a block and one of its arguments.
@@ -126,7 +128,16 @@ impl<'a> Fleet<'a> {
             Some((time, own)) if !is_at_home => own <= time,
             _ => *own <= run,
         };
-        let earlier = self.plans_of(id).rev().find(is_no_later);
+        let runs = &self.history(id.workspace).runs;
+        let is_in_order = || runs.iter().all(|run| run.time.is_some()) && runs.is_sorted_by_key(|run| run.time);
+        let end = match time {
+            Some(_) if !is_at_home && *self.lookups[id.workspace].is_in_order.get_or_init(is_in_order) => {
+                runs.partition_point(|own| own.time <= time)
+            }
+            Some(_) if !is_at_home => runs.len(),
+            _ => runs.len().min(run + 1),
+        };
+        let earlier = (0..end).rev().filter(|own| self.instance(id).is_planned(*own)).find(is_no_later);
         match is_at_home {
             true => earlier.filter(|_| !self.history(id.workspace).is_gone(self.instance(id), run)),
             false => earlier.or_else(|| self.plans_of(id).next()),

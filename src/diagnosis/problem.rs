@@ -13,6 +13,7 @@ use super::fleet::InstanceId;
 use super::identity::{self, short_hash};
 use super::judge::{self, Case};
 use super::ruling::{Ruling, Status};
+use crate::compare::Edit;
 use crate::snapshot::Name;
 
 pub use identity::Identity;
@@ -81,15 +82,19 @@ pub fn assemble<'a>(evidence: &'a Evidence, facts: Vec<Fact<'a, Observed<'a>>>) 
 
 fn roots<'a>(evidence: &Evidence, facts: &[Fact<'a, Observed<'a>>]) -> Vec<Part<'a>> {
     let mut by_id: BTreeMap<InstanceId, Part> = BTreeMap::new();
+    let mut by_path: HashMap<_, Vec<&Edit>> = HashMap::default();
     for part in facts.iter().flat_map(|fact| &fact.parts) {
         let root = by_id.entry(part.id).or_insert_with(|| Part { is_victim: true, ..Part::new(part.id) });
         root.is_victim &= part.is_victim;
         root.attributes.extend(part.attributes.iter().cloned());
         root.runs.extend(part.runs.iter().cloned());
-        let is_new = |edit: &&crate::compare::Edit| {
-            !root.edits.iter().any(|known| known.path == edit.path && known.same_as(edit))
-        };
-        root.edits.extend(part.edits.iter().filter(is_new).cloned().collect::<Vec<_>>());
+        for edit in &part.edits {
+            let known = by_path.entry((part.id, &edit.path)).or_default();
+            if !known.iter().any(|known| known.same_as(edit)) {
+                known.push(edit);
+                root.edits.push(edit.clone());
+            }
+        }
     }
     let mut roots: Vec<_> = by_id.into_values().collect();
     if roots.iter().all(|root| root.runs.is_empty()) {

@@ -40,14 +40,19 @@ pub fn recipe(
     }
     for Addition { path, values, are_elements } in by_path {
         sites.check(&keeper)?;
-        let edit = compare::Edit { path, removed: values, of_elements: are_elements, ..Default::default() };
+        let edit = compare::Edit { path, removed: values.into(), of_elements: are_elements, ..Default::default() };
         let written = keeper.source.written(keeper.address, &edit).ok_or("its block is not in the source")?;
         let new = match copied(&keeper, &others, &edit, &written) {
             Some(new) => new,
             None => {
                 sites.check_literals(&keeper, &edit.removed)?;
                 let settable = compare::Edit {
-                    removed: edit.removed.iter().map(|value| settable_fields(value, &written, &others)).collect(),
+                    removed: edit
+                        .removed
+                        .iter()
+                        .map(|value| settable_fields(value, &written, &others))
+                        .collect::<Vec<_>>()
+                        .into(),
                     ..edit.clone()
                 };
                 New::literal(&settable, &written).ok_or_else(|| {

@@ -144,9 +144,9 @@ impl Writer<'_, '_> {
     }
 
     fn elements(&mut self, edit: &Edit, written: &Written) -> Result<(), String> {
-        let (mut live, mut unpaired) = (edit.removed.clone(), Vec::new());
+        let (mut live, mut unpaired) = (edit.removed.to_vec(), Vec::new());
         let is_a_swap = live.len() == 1 && edit.added.len() == 1 && live[0].entries().is_empty();
-        for wanted in &edit.added {
+        for wanted in edit.added.iter() {
             match live.iter().position(|live| is_a_swap || spelling(live, wanted).is_some()) {
                 Some(at) => self.replace(edit, written, &live.remove(at), wanted)?,
                 None => unpaired.push(wanted),
@@ -155,7 +155,7 @@ impl Writer<'_, '_> {
         let whole = |value: &Value| value.at(&edit.path);
         match (&live[..], &unpaired[..]) {
             ([], []) => Ok(()),
-            (_, []) => self.declare(&Edit { removed: live, ..edit.clone() }, written),
+            (_, []) => self.declare(&Edit { removed: live.into(), ..edit.clone() }, written),
             ([], _) if whole(self.site.seen.live()).is_blank() && edit.within.is_empty() => {
                 self.in_block(declare::remove(self.site, edit, written)?)
             }

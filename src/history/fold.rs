@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use chrono::{DateTime, Utc};
 use foldhash::HashMap;
 
 use super::{History, Instance, Run, Seen};
@@ -14,13 +15,22 @@ pub fn fold(name: String, mut snapshots: Vec<Snapshot>) -> History {
     }
     let history = History {
         name,
-        snapshots: snapshots.iter().filter(|snapshot| snapshot.content != Content::Applied).count(),
+        snapshots: snapshots
+            .iter()
+            .filter(|snapshot| snapshot.content != Content::Applied)
+            .map(|each| 1 + each.again.len())
+            .sum(),
         runs: Vec::new(),
         instances: Vec::new(),
         schemas: Default::default(),
     };
-    let mut folder =
-        Folder { history, by_address: HashMap::default(), by_place: HashMap::default(), current: Vec::new() };
+    let mut folder = Folder {
+        history,
+        by_address: HashMap::default(),
+        by_place: HashMap::default(),
+        current: Vec::new(),
+        again: Vec::new(),
+    };
     for snapshot in snapshots {
         if snapshot.content == Content::Applied {
             folder
@@ -55,6 +65,8 @@ struct Folder {
     by_place: HashMap<usize, (Arc<Address>, usize)>,
     /// What the open run has shown of each instance so far.
     current: Vec<Seen>,
+    /// When the open run's plan was made again.
+    again: Vec<DateTime<Utc>>,
 }
 
 impl Folder {
@@ -62,6 +74,7 @@ impl Folder {
         let Some(mut run) = self.history.runs.pop() else { return };
         run.time = run.time.or(snapshot.time);
         run.recorded = run.recorded.or(snapshot.recorded);
+        self.again.extend(snapshot.again);
         match snapshot.content {
             Content::Applied => {}
             Content::Plan(plan) => {
@@ -163,6 +176,16 @@ impl Folder {
             if *instance.at(run) != seen {
                 instance.spans.push((run, seen));
             }
+        }
+        // What was seen holds from its run on, so a night like the one before touches no instance.
+        for time in self.again.drain(..) {
+            let Run { plan, recorded, .. } = &self.history.runs[run];
+            self.history.runs.push(Run {
+                time: Some(time),
+                plan: plan.clone(),
+                recorded: recorded.clone(),
+                ..Run::default()
+            });
         }
     }
 }

@@ -16,7 +16,7 @@ use crate::report::{Report, words};
 use crate::snapshot::schema::ProviderSchemas;
 use crate::snapshot::{DigestKey, Snapshot};
 use crate::source::Source;
-use crate::store::{self, Stored};
+use crate::store::{self, Listing, Store, Stored};
 use crate::writers::{self, Messages};
 
 /// One workspace's snapshots.
@@ -88,6 +88,22 @@ impl Gathered {
             errors: Vec::new(),
             warnings: Vec::new(),
         }
+    }
+
+    /// One inputs for each listing, in order.
+    pub fn load(store: &Store, listings: &[Listing]) -> Result<Self, String> {
+        let mut gathered = Self::new(&store.key);
+        let loaded = store.load_sparingly(listings, &mut gathered.errors)?;
+        let inputs =
+            |(listing, stored): (&Listing, _)| Inputs { name: listing.workspace.clone(), stored, ..Inputs::default() };
+        gathered.workspaces = listings.iter().zip(loaded).map(inputs).collect();
+        Ok(gathered)
+    }
+
+    pub fn with_schemas(mut self, store: &Store) -> Self {
+        let schemas = store.schemas(self.workspaces.iter().map(|inputs| &*inputs.name), &mut self.warnings);
+        self.workspaces.iter_mut().zip(schemas).for_each(|(inputs, schemas)| inputs.schemas = schemas);
+        self
     }
 
     /// Drops what came later. A snapshot without a time goes with the one before it.

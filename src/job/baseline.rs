@@ -58,6 +58,12 @@ pub fn recognise(store: &Store, findings: &mut [Finding]) -> Result<(), String> 
     Ok(())
 }
 
+/// Those of the known alarms whose ids start so.
+pub fn workspaces_of(store: &Store, id: &str) -> Result<BTreeSet<String>, String> {
+    let known = store.notes::<Note>(&[FOLDER], &mut Vec::new())?.into_iter().flat_map(|(_, note)| note.known);
+    Ok(known.filter(|known| known.alarm.id.starts_with(id)).flat_map(|known| known.alarm.workspaces).collect())
+}
+
 impl Baseline {
     /// To be called once the runs have been loaded.
     pub fn load(store: &Store, name: &str, errors: &mut Vec<String>) -> Result<Self, String> {
@@ -172,6 +178,8 @@ struct View<'a> {
     index: Index<'a>,
     workspaces: BTreeSet<&'a str>,
     unplanned: BTreeSet<&'a str>,
+    /// Of those, the ones that the latest scan missed.
+    failed: BTreeSet<&'a str>,
     /// Of the workspaces, those whose own findings the report leaves out.
     neighbours: BTreeSet<&'a str>,
     damaged: &'a BTreeSet<String>,
@@ -188,6 +196,7 @@ impl<'a> View<'a> {
             workspaces: report.workspaces.iter().map(|workspace| &*workspace.name).collect(),
             neighbours: report.workspaces.iter().filter(|each| each.neighbour).map(|each| &*each.name).collect(),
             unplanned: unplanned.map(|each| &*each.workspace).collect(),
+            failed: report.coverage.iter().flat_map(|coverage| &coverage.failed).map(|each| &*each.workspace).collect(),
             damaged,
         }
     }
@@ -197,7 +206,7 @@ impl<'a> View<'a> {
     }
 
     fn is_whole(&self, workspace: &str) -> bool {
-        self.workspaces.contains(workspace) && !self.damaged.contains(workspace)
+        self.workspaces.contains(workspace) && !self.damaged.contains(workspace) && !self.failed.contains(workspace)
     }
 
     fn is_ignored(&self, at: usize) -> bool {
@@ -210,7 +219,7 @@ impl<'a> View<'a> {
         self.index.same_as(known).into_iter().filter(is_open).collect()
     }
 
-    /// An alarm that involves a workspace out of view or damaged is not known to be over.
+    /// An alarm that involves a workspace out of view, damaged or not planned is not known to be over.
     fn has_resolved(&self, known: &Known) -> bool {
         let workspaces = &known.alarm.workspaces;
         self.heirs(known).is_empty()

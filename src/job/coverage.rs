@@ -8,7 +8,7 @@ use crate::report::standing::{Coverage, Unplanned};
 use crate::store::{Kind, Listing};
 
 /// Lets one night fail, or start late, before a workspace is stale.
-const STALE_AFTER: Duration = Duration::from_secs(48 * 3600);
+pub const STALE_AFTER: Duration = Duration::from_secs(48 * 3600);
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Health {
@@ -17,12 +17,12 @@ pub enum Health {
     Stale,
 }
 
-pub fn health(listing: &Listing, stale_after: Option<Duration>, now: DateTime<Utc>) -> Health {
+pub fn health(listing: &Listing, stale_after: Duration, now: DateTime<Utc>) -> Health {
     let plan = listing.last(Kind::Plan);
     let age = plan.map(|plan| (now - plan.time).to_std().unwrap_or_default());
     match age {
         _ if listing.last(Kind::Failure) > plan => Health::Failed,
-        Some(age) if age <= stale_after.unwrap_or(STALE_AFTER) => Health::Planned,
+        Some(age) if age <= stale_after => Health::Planned,
         _ => Health::Stale,
     }
 }

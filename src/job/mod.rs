@@ -11,6 +11,7 @@ mod neighbours;
 mod owners;
 pub mod repairs;
 pub mod replay;
+pub mod shards;
 pub mod verifications;
 pub mod webhook;
 pub mod window;

@@ -44,6 +44,11 @@ pub fn provenance(directory: &Path) -> Provenance {
     }
 }
 
+/// What the jobs of one matrix have in common.
+pub fn round() -> Option<String> {
+    first("TFFLAP_ROUND GITHUB_RUN_ID CI_PIPELINE_ID BUILDKITE_BUILD_ID CIRCLE_WORKFLOW_ID BUILD_BUILDID")
+}
+
 /// Whether this job is for a pull or merge request, whose plans may never be applied.
 pub fn is_pull_request() -> bool {
     let on_github =

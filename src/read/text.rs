@@ -16,7 +16,8 @@ pub const MOST_VALUES_IN_A_PART: usize = 4_000_000;
 pub fn limit_values(json: &str, most: usize) -> Result<(), Fault> {
     // Summed in bytes, which the compiler does many at a time.
     let count = |part: &[u8]| part.iter().map(|byte| u8::from(matches!(byte, b',' | b'[' | b'{'))).sum::<u8>();
-    if json.len() > most && json.as_bytes().chunks(128).map(|part| usize::from(count(part))).sum::<usize>() > most {
+    // A value and its sign take two bytes.
+    if json.len() > 2 * most && json.as_bytes().chunks(128).map(|part| usize::from(count(part))).sum::<usize>() > most {
         return Err(Fault::TooManyValues);
     }
     Ok(())

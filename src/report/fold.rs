@@ -60,6 +60,15 @@ impl Entry<'_> {
         but_for(self.others.iter().flat_map(|other| differences(self.lead, other)).map(|(aspect, _)| aspect))
     }
 
+    /// The others, starting with one of each way of differing from the lead.
+    pub fn unlike_first(&self) -> Vec<&Finding> {
+        let variants = gather(self.others.iter().copied(), |other| differences(self.lead, other));
+        let mut numbered: Vec<_> =
+            variants.into_iter().flat_map(|(_, members)| members.into_iter().enumerate()).collect();
+        numbered.sort_by_key(|(nth, _)| *nth);
+        numbered.into_iter().map(|(_, member)| member).collect()
+    }
+
     /// A line for the members that are just like the lead, and one for each way of differing from it.
     pub fn members(&self, with_workspace: bool) -> Vec<String> {
         let mut variants = gather(self.others.iter().copied(), |other| differences(self.lead, other));

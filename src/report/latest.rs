@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::Report;
 use super::finding::{Finding, Mark, NextStep};
-use super::wording::list;
+use super::wording::{count, list};
 
 /// As many as a person would read.
 const MOST_SHOWN: usize = 20;
@@ -80,6 +80,14 @@ impl Report {
             lines: changes.iter().take(MOST_SHOWN).map(line).chain(more).collect(),
             next_step: next_step.as_ref(),
         })
+    }
+
+    /// The weightiest reason not to take it for a clean bill of health.
+    pub(super) fn limit_of_the_all_clear(&self) -> Option<String> {
+        let unplanned = self.coverage.as_ref().map_or(0, |coverage| coverage.total - coverage.planned);
+        let gap = (unplanned > 0)
+            .then(|| format!("That says nothing of today in {} with no recent plan.", count(unplanned, "workspace")));
+        gap.or_else(|| self.blind_spots().into_iter().next())
     }
 
     /// What an all-clear does not cover.

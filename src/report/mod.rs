@@ -52,6 +52,9 @@ pub struct Report {
     /// Input that could not be used, which makes the report incomplete.
     pub errors: Vec<String>,
     pub warnings: Vec<String>,
+    /// Those that give another command the same input.
+    #[serde(skip)]
+    pub arguments: Vec<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -113,6 +116,7 @@ impl Report {
             fixed: Vec::new(),
             owners: Vec::new(),
             audit: None,
+            arguments: Vec::new(),
         }
     }
 
@@ -120,6 +124,12 @@ impl Report {
     pub fn period(&self) -> Option<(DateTime<Utc>, DateTime<Utc>)> {
         let first = self.workspaces.iter().filter_map(|workspace| workspace.first_run).min();
         first.zip(self.workspaces.iter().filter_map(|workspace| workspace.last_run).max())
+    }
+
+    /// A command on the same input, for a POSIX shell.
+    pub fn command<'a>(&'a self, words: impl IntoIterator<Item = &'a str>) -> String {
+        shlex::try_join(["tfflap"].into_iter().chain(words).chain(self.arguments.iter().map(String::as_str)))
+            .unwrap_or_default()
     }
 
     /// Of the record, and then of the findings.

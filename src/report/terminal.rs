@@ -34,10 +34,14 @@ pub fn render(report: &Report) -> String {
         page.gap();
         finding(&mut page, entry, report.workspaces.len() > 1);
     }
-    if !problems.is_empty() {
+    if let Some(first) = problems.first() {
         page.gap();
         page.paragraph(0, DIM, LEGEND);
-        page.paragraph(0, DIM, "More: `tfflap explain ID`, and `tfflap fix` for a patch where one is safe.");
+        page.paragraph(
+            0,
+            DIM,
+            &format!("More: `tfflap explain {}`, and `tfflap fix` for a patch where one is safe.", first.lead.id),
+        );
     }
     let that_are = |status| notes.iter().filter(|entry| entry.lead.status == status).collect::<Vec<_>>();
     brief(&mut page, report, MENDED_HEADING, &that_are(Status::Mended));

@@ -38,6 +38,15 @@ impl Snapshot {
         matches!(&self.content, Content::Plan(plan) if plan.context.printed)
     }
 
+    pub fn addresses(&self) -> impl Iterator<Item = &Address> {
+        let (changes, outputs, resources) = match &self.content {
+            Content::Plan(plan) => (&plan.changes[..], &plan.outputs[..], &plan.prior[..]),
+            Content::State(state) => (&[][..], &[][..], &state.resources[..]),
+            Content::Log(_) | Content::Applied => Default::default(),
+        };
+        changes.iter().chain(outputs).map(|change| &*change.address).chain(resources.iter().map(|each| &*each.address))
+    }
+
     pub fn applied() -> Self {
         Self { label: String::new(), time: None, content: Content::Applied, recorded: None, again: Vec::new() }
     }

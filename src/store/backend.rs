@@ -77,6 +77,10 @@ impl Backend {
 
     /// Every object below a folder, in name order.
     pub fn list(&self, folder: &str) -> Result<Vec<String>, String> {
+        if let Some(directory) = &self.directory {
+            return names_in(directory, folder)
+                .map_err(|error| format!("{}: cannot be listed: {error}", self.label(folder)));
+        }
         let listing =
             self.runtime.block_on(async { self.objects.list(Some(&self.full(folder)?)).try_collect::<Vec<_>>().await });
         let listing = listing.map_err(|error| self.failed(folder, "listed", &error))?;
@@ -138,11 +142,34 @@ impl Backend {
     }
 }
 
+/// object_store would ask for each file's size and time, which costs more than all else that a short window does.
+fn names_in(directory: &FilePath, folder: &str) -> std::io::Result<Vec<String>> {
+    let mut paths = Vec::new();
+    let entries = match std::fs::read_dir(directory.join(folder)) {
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(paths),
+        entries => entries?,
+    };
+    for entry in entries {
+        let entry = entry?;
+        let (kind, path) = (entry.file_type()?, format!("{folder}/{}", entry.file_name().to_string_lossy()));
+        // A file that is being written has a number after `#`.
+        if path.contains("/.") || path.contains('#') {
+            continue;
+        } else if kind.is_dir() || (kind.is_symlink() && entry.path().is_dir()) {
+            paths.extend(names_in(directory, &path)?);
+        } else {
+            paths.push(path);
+        }
+    }
+    paths.sort();
+    Ok(paths)
+}
+
 /// Makes the directory, and has git ignore it unless it is one that already holds other things.
 fn prepare(directory: &FilePath) -> std::io::Result<()> {
     std::fs::create_dir_all(directory)?;
     let is_ours = |name: &str| {
-        ["runs", "baselines", "repairs", "lineages", "verifications", "schemas", "key"].contains(&name)
+        ["runs", "baselines", "repairs", "lineages", "verifications", "schemas", "shards", "key"].contains(&name)
             || name.starts_with(".tmp")
     };
     if std::fs::read_dir(directory)?.flatten().all(|entry| is_ours(&entry.file_name().to_string_lossy())) {

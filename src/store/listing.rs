@@ -7,6 +7,7 @@ use chrono::{DateTime, NaiveDateTime, TimeDelta, Utc};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 use super::Store;
+use super::hint::Hint;
 
 const RUNS: &str = "runs";
 const TIME: &str = "%Y%m%dT%H%M%SZ";
@@ -50,6 +51,8 @@ pub struct Entry {
     pub sequence: i64,
     pub kind: Kind,
     pub digest: String,
+    /// Release 0.1.0 gave none.
+    pub hint: Option<Hint>,
     /// The time in the name, if that is later than the recording, which then stands in for it.
     pub future_stamp: Option<String>,
 }
@@ -64,12 +67,13 @@ pub struct Listing {
 impl Entry {
     pub(super) fn path(&self, workspace: &str) -> String {
         format!(
-            "{}/{}-{:017}-{}-{}",
+            "{}/{}-{:017}-{}-{}{}",
             path(&[RUNS, workspace]),
             self.future_stamp.clone().unwrap_or_else(|| self.time.format(TIME).to_string()),
             self.sequence,
             self.kind,
-            self.digest
+            self.digest,
+            self.hint.map(|hint| format!(".{hint}")).unwrap_or_default()
         )
     }
 
@@ -77,6 +81,8 @@ impl Entry {
         let [stamp, sequence, kind, digest] = name.split('-').collect::<Vec<_>>()[..] else { return None };
         let (kind, _) = KINDS.into_iter().find(|(_, word)| *word == kind)?;
         let sequence = sequence.parse().ok()?;
+        let hinted = digest.split_once('.').and_then(|(digest, hint)| Some((digest, Hint::parse(hint)?)));
+        let (digest, hint) = hinted.map_or((digest, None), |(digest, hint)| (digest, Some(hint)));
         let recorded = DateTime::from_timestamp(sequence / MICROSECONDS, 0)?;
         // A year of five digits is written with a sign, and cannot be parsed.
         let made = if stamp.starts_with('+') {
@@ -86,7 +92,11 @@ impl Entry {
         };
         let made = made.filter(|made| *made - recorded <= CLOCK_SKEW);
         let future_stamp = made.is_none().then(|| stamp.to_owned());
-        Some(Self { time: made.unwrap_or(recorded), sequence, kind, digest: digest.to_owned(), future_stamp })
+        Some(Self { time: made.unwrap_or(recorded), sequence, kind, digest: digest.to_owned(), hint, future_stamp })
+    }
+
+    pub fn recorded_at(&self) -> Option<DateTime<Utc>> {
+        DateTime::from_timestamp_micros(self.sequence)
     }
 
     /// As it is for a snapshot that came with no time.
@@ -127,6 +137,10 @@ impl Listing {
         starts
     }
 
+    pub fn with(&self, entries: &[Entry]) -> Listing {
+        Listing { workspace: self.workspace.clone(), entries: entries.to_vec() }
+    }
+
     pub fn last(&self, kind: Kind) -> Option<&Entry> {
         self.entries.iter().rev().find(|entry| entry.kind == kind)
     }
@@ -144,16 +158,18 @@ impl Store {
     }
 
     fn listings_in(&self, folder: &str) -> Result<Vec<Listing>, String> {
-        let mut by_name: BTreeMap<String, Vec<Entry>> = BTreeMap::new();
-        for path in self.backend.list(folder)? {
+        let (paths, mut by_name) = (self.backend.list(folder)?, BTreeMap::<&str, Vec<Entry>>::new());
+        for path in &paths {
             if let [_, workspace, name] = path.split('/').collect::<Vec<_>>()[..]
                 && let Some(entry) = Entry::parse(name)
             {
-                by_name.entry(unescape(workspace)).or_default().push(entry);
+                by_name.entry(workspace).or_default().push(entry);
             }
         }
-        let mut listings: Vec<_> =
-            by_name.into_iter().map(|(workspace, entries)| Listing { workspace, entries }).collect();
+        let mut listings: Vec<_> = by_name
+            .into_iter()
+            .map(|(workspace, entries)| Listing { workspace: unescape(workspace), entries })
+            .collect();
         listings.iter_mut().for_each(|listing| listing.entries.sort());
         listings.sort_by(|a, b| natord::compare(&a.workspace, &b.workspace));
         Ok(listings)

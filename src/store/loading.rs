@@ -1,5 +1,6 @@
 //! Reads workspaces' objects back into snapshots.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, PoisonError};
 
 use rayon::prelude::*;
@@ -59,6 +60,26 @@ impl Store {
             }
         }
         Ok(loaded.into_par_iter().map(super::placing::place).collect())
+    }
+
+    /// The same, without opening the plans that only repeat the one before and are repeated by the next.
+    pub fn load_sparingly(&self, listings: &[Listing], errors: &mut Vec<String>) -> Result<Vec<Vec<Stored>>, String> {
+        let ends =
+            |stretch: &[Entry]| stretch.first().into_iter().chain(stretch[1..].last()).cloned().collect::<Vec<_>>();
+        let opened: Vec<_> = listings
+            .iter()
+            .map(|listing| listing.with(&listing.stretches().flat_map(ends).collect::<Vec<_>>()))
+            .collect();
+        let mut loaded = self.load(&opened, errors)?;
+        for (listing, stored) in listings.iter().zip(&mut loaded) {
+            let between: BTreeMap<_, _> =
+                listing.stretches().filter_map(|all| Some((&all[0], all.get(1..all.len() - 1)?))).collect();
+            for first in stored {
+                first.snapshot.again =
+                    between.get(&first.entry).into_iter().copied().flatten().map(|entry| entry.time).collect();
+            }
+        }
+        Ok(loaded)
     }
 
     pub(super) fn is_damaged(&self, workspace: &str, entry: &Entry) -> Result<bool, String> {

@@ -3,6 +3,7 @@
 
 mod backend;
 mod envelope;
+mod hint;
 mod keys;
 mod listing;
 mod loading;
@@ -10,11 +11,12 @@ mod placing;
 mod recording;
 mod rekey;
 mod resealing;
+mod sampling;
 mod schemas;
 mod versions;
 mod wire;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Mutex, PoisonError};
 
 use serde::Serialize;
@@ -28,6 +30,7 @@ pub use listing::{Entry, Kind, Listing};
 pub use loading::Stored;
 pub use recording::{Batch, check_time};
 pub use rekey::bridge;
+pub use sampling::MOST_OCCURRENCES;
 pub use versions::{Version, VersionedObject};
 
 pub struct Store {
@@ -35,6 +38,8 @@ pub struct Store {
     pub key: DigestKey,
     /// The workspaces of which something was left out as they were loaded.
     damaged: Mutex<BTreeSet<String>>,
+    /// The notes that have been fetched, as a job asks for each more than once.
+    notes: Mutex<BTreeMap<String, Vec<u8>>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -48,7 +53,12 @@ impl Store {
     /// `location` is a directory or an `s3://` URL.
     pub fn open(location: &str, access: Access) -> Result<Self, String> {
         let backend = Backend::open(location, access)?;
-        Ok(Self { key: keys::find(backend.directory(), access)?, backend, damaged: Mutex::default() })
+        Ok(Self {
+            key: keys::find(backend.directory(), access)?,
+            backend,
+            damaged: Mutex::default(),
+            notes: Mutex::default(),
+        })
     }
 
     pub fn hiding_values(self, hides_values: bool) -> Self {
@@ -73,9 +83,13 @@ impl Store {
             resealing::retitle(&mut note, &|title| secrets.scrub(title));
             Ok(serde_json::from_value(note)?)
         };
-        for (path, bytes) in paths.iter().zip(self.backend.get_all(&paths)) {
-            let Some(bytes) = bytes? else { continue };
-            match envelope::open(&bytes).and_then(resealed) {
+        let mut fetched = self.notes.lock().unwrap_or_else(PoisonError::into_inner);
+        let missing: Vec<_> = paths.iter().filter(|path| !fetched.contains_key(*path)).cloned().collect();
+        for (bytes, path) in self.backend.get_all(&missing).into_iter().zip(missing) {
+            fetched.extend(bytes?.map(|bytes| (path, bytes)));
+        }
+        for (path, bytes) in paths.iter().filter_map(|path| Some((path, fetched.get(path)?))) {
+            match envelope::open(bytes).and_then(resealed) {
                 Ok(note) => notes.push((listing::unescape(path.rsplit('/').next().unwrap_or(path)), note)),
                 Err(fault) => errors.push(format!("{}: {fault}", self.backend.label(path))),
             }
@@ -85,6 +99,7 @@ impl Store {
 
     /// Replaces a note at one stroke.
     pub fn write_note(&self, path: &[&str], note: &impl Serialize) -> Result<(), String> {
+        self.notes.lock().unwrap_or_else(PoisonError::into_inner).remove(&listing::path(path));
         self.backend.put(&listing::path(path), envelope::close(note)?)
     }
 }

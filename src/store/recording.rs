@@ -4,6 +4,7 @@ use chrono::{DateTime, Datelike, SubsecRound, Utc};
 use serde_json::value::RawValue;
 
 use super::envelope::Fault;
+use super::hint::Hint;
 use super::listing::CLOCK_SKEW;
 use super::wire::{self, Body, Object};
 use super::{Entry, Kind, Listing, Store, Stored, envelope, listing};
@@ -68,7 +69,9 @@ impl Store {
             let digest_in = |job: Option<&String>| digest(&(&body, snapshot.time, job, follows));
             let job = recorded.url.as_ref().filter(|_| time.is_none());
             let (digest, jobless) = (digest_in(job), job.map(|_| digest_in(None)));
-            let entry = entry(time.unwrap_or(recorded.at), recorded, at, kind(&snapshot.content), digest);
+            let hint = Some(Hint::of(snapshot, &(&body, &batch.directory, self.key.id())));
+            let entry =
+                Entry { hint, ..entry(time.unwrap_or(recorded.at), recorded, at, kind(&snapshot.content), digest) };
             let bytes = self.close(snapshot.time, recorded, batch.directory.clone(), body)?;
             // What is sealed, and so the digest, depends on what was recorded along with it. Its own time does not.
             let is_stored = listing.entries.iter().any(|known| known.digest == entry.digest);
@@ -210,6 +213,7 @@ fn entry(time: DateTime<Utc>, recorded: &Provenance, position: usize, kind: Kind
         sequence: recorded.at.timestamp_micros() + position as i64,
         kind,
         digest,
+        hint: None,
         future_stamp: None,
     }
 }

@@ -144,7 +144,7 @@ impl Tally {
             Some(((Reverse(writes.len()), writer.basis, idle, Reverse(latest.time)), writer))
         };
         let mut ranked: Vec<_> = by_party.into_iter().filter_map(writer).collect();
-        ranked.sort_by(|(a, _), (b, _)| a.cmp(b));
+        ranked.sort_by_key(|(rank, _)| *rank);
         ranked.into_iter().map(|(_, writer)| writer).take(MOST_WRITERS).collect()
     }
 

@@ -159,8 +159,8 @@ impl Sent {
         match value {
             Json::Array(elements) => elements.iter().for_each(|element| self.add(name, element, key)),
             Json::Object(_) if let (Some(operation), Some(path)) = (value["op"].as_str(), value["path"].as_str()) => {
-                let steps = path.split('/').filter(|step| step.parse::<u64>().is_err() && *step != "-");
-                let name = steps.last().unwrap_or_default().replace("~1", "/");
+                let mut steps = path.split('/').filter(|step| step.parse::<u64>().is_err() && *step != "-");
+                let name = steps.next_back().unwrap_or_default().replace("~1", "/");
                 if operation != "test" {
                     self.add(&name, &value["value"], key);
                 }

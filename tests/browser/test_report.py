@@ -77,6 +77,30 @@ class Report(unittest.TestCase):
         self.browser.press("/", *"db.primary TCP/9100")
         self.assertEqual(self.shown(), self.ids("sg-through-modules"))
 
+    def test_a_view_is_in_the_url_and_back_returns_to_it(self) -> None:
+        self.choose("verdict", "perpetual")
+        wanted = self.shown()[0]
+        self.browser.each(f"[id='{wanted}'] .more > summary", "e.click()")
+        view = self.browser.evaluate("location.hash")
+        self.choose("verdict", "flip-flop")
+        self.browser.evaluate("new Promise(done => (onpopstate = () => done(), history.back()))")
+        for _ in ["by Back", "by a link"]:
+            self.assertEqual(self.browser.each(".more[open]", "e.parentNode.id"), [wanted])
+            self.assertEqual(self.matching(), self.ids(verdict="perpetual"))
+            self.browser.open(self.corpus, view)
+
+    def test_an_option_counts_what_choosing_it_would_show(self) -> None:
+        self.choose("workspace", "mixed-workspace")
+        options = self.browser.each("#verdict option", "e.text")
+        self.assertIn(f"perpetual ({len(self.ids('mixed-workspace', 'perpetual'))})", options)
+        self.assertIn("clobbered (0)", options)
+
+    def test_a_command_is_copied_whole(self) -> None:
+        self.browser.evaluate("navigator.clipboard.writeText = async (text) => (copied = text), 0")
+        first = self.shown()[0]
+        self.browser.each(f"[id='{first}'] .fix .copy", "e.click()")
+        self.assertRegex(self.browser.evaluate("copied"), f"^tfflap fix .*{first}")
+
     def test_either_workspace_of_a_fight_finds_it(self) -> None:
         for workspace in {root["workspace"] for each in self.findings for root in each["roots"]}:
             self.browser.each(".overview a", f"e.text == {workspace!r} && e.click()")
@@ -151,6 +175,8 @@ class Report(unittest.TestCase):
         self.browser.open(self.corpus, width=390)
         self.browser.each("#expand", "e.click()")
         self.assertEqual(self.browser.each("html", "e.scrollWidth - e.clientWidth"), [0])
+        last_marks = "article:first-of-type .timeline tbody tr:first-child td:has(b)"
+        self.assertLess(min(self.browser.each(last_marks, "e.getBoundingClientRect().right")), 390)
 
     def test_a_thousand_findings(self) -> None:
         page = self.folder / "thousand.html"

@@ -142,3 +142,23 @@ fn an_audit_comes_first() {
     assert!(all("<h2>(.*?)</h2>", &page)[0].starts_with("Not converged"), "{}", markup(&page));
     assert_holds(&page, &["update <code>acme_thing.a</code>", "Without --plan"]);
 }
+
+#[test]
+fn a_flood_of_pending_changes_makes_a_small_page_that_says_what_it_leaves_out() {
+    let retag = |plan: Plan, at| {
+        plan.update(&format!("acme_thing.n{at}"), json!({"tags": {"team": "old"}}), json!({"tags": {"team": "new"}}))
+    };
+    let page = Folder::of(vec![(0..2_000).fold(Plan::new(), retag); 2]).run("analyze plans --format html").out;
+    assert!(page.len() < 1_000_000, "{}", page.len());
+    let left_out: usize =
+        all(r#"left-out">(\d+) more"#, &page).iter().map(|count| count.parse::<usize>().unwrap()).sum();
+    assert_eq!(page.matches("<article").count() + left_out, 2_000);
+}
+
+#[test]
+fn only_an_open_finding_is_told_what_to_do_and_its_commands_are_ready_to_run() {
+    let (open, resolved) = (scenario("sg-inline-vs-rule"), scenario("sg-fixed-later"));
+    assert_holds(&open, &["What to do", "import {", "tfflap explain 83c9c49ccf"]);
+    assert_holds(&resolved, &["Was: "]);
+    assert!(!resolved.contains("What to do") && !resolved.contains("import {") && !open.contains("FINDING-ID"));
+}

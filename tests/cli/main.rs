@@ -31,4 +31,5 @@ mod store;
 mod support;
 mod terminal;
 mod trend;
+mod window;
 mod writers;

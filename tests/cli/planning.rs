@@ -12,6 +12,7 @@ mod neighbours;
 mod read_only;
 mod recipe;
 mod schemas;
+mod shards;
 mod verify;
 
 use crate::support::{Folder, Plan, Ran, finish};

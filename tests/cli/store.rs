@@ -162,7 +162,7 @@ fn an_apply_can_be_noted_without_a_file() {
 }
 
 #[test]
-fn findings_show_the_commit_and_job() {
+fn a_finding_links_its_latest_job_and_blames_nobody_for_running_it() {
     let folder = Folder::new();
     let job = [
         ("CI_COMMIT_SHA", "1a2b3c4d5e"),
@@ -171,8 +171,9 @@ fn findings_show_the_commit_and_job() {
         ("CI_PIPELINE_URL", "https://ci.example/7"),
     ];
     finish(folder.copy("snapshots/sg-inline-vs-rule", "plans").command("record plans").envs(job));
-    assert!(folder.run("analyze").out.contains("commit 1a2b3c4d on main, by bot"));
-    assert_eq!(folder.run("analyze --format json").findings()[0]["last_recorded"]["url"], "https://ci.example/7");
+    let text = folder.run("analyze").out;
+    assert!(text.contains("https://ci.example/7") && !text.contains("by bot"), "{text}");
+    assert_eq!(folder.run("analyze --format json").findings()[0]["last_recorded"]["actor"], "bot");
 }
 
 #[test]

@@ -32,7 +32,9 @@ fn each_verdict_and_cause() {
 fn every_report_fits_80_columns() {
     let ran = tfflap("analyze snapshots");
     assert!(ran.out.lines().count() > 500);
-    assert_eq!(ran.out.lines().find(|line| line.chars().count() > 80), None);
+    // A command stays on one line, to be pasted.
+    let is_command = |line: &str| line.trim_start().starts_with("$ ");
+    assert_eq!(ran.out.lines().find(|line| line.chars().count() > 80 && !is_command(line)), None);
 }
 
 #[test]

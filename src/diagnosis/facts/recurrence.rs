@@ -120,7 +120,7 @@ fn is_soon(evidence: &Evidence, id: InstanceId, a: &Occurrence, b: &Occurrence) 
 /// Two values in one place are alike. Two whole rules are only if most of their fields agree.
 fn are_alike(a: &Edit, b: &Edit) -> bool {
     let is_block = |value: &Value| !value.entries().is_empty();
-    !a.removed.iter().chain(&a.added).any(is_block)
+    !a.removed.iter().chain(a.added.iter()).any(is_block)
         || a.removed.iter().any(|one| b.removed.iter().any(|other| compare::are_alike(one, other)))
 }
 
@@ -166,7 +166,7 @@ fn observe<'a>(
         was_edited: was_held
             || series.occurrences.iter().any(|each| each.start == Start::Edited && each.edit.same_as(&last.edit)),
         is_in_tags,
-        suits_people: is_in_tags || last.edit.removed.iter().chain(&last.edit.added).any(is_flag_or_rule),
+        suits_people: is_in_tags || last.edit.removed.iter().chain(last.edit.added.iter()).any(is_flag_or_rule),
         may_be_overlooked: path.is_empty() && is_keyed_in_mixed_case(evidence, id, &spell),
         is_unprinted: evidence.history(id.workspace).is_printed(last.last)
             && last.edit.added.iter().any(Value::is_known_secret),

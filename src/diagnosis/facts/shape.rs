@@ -69,7 +69,7 @@ fn of_edit(edit: &Edit, step: &Step) -> Shape {
         Shape::Added
     } else if let Some(inner) = inside_json(edit) {
         inner
-    } else if edit.removed.iter().zip(&edit.added).all(is_rewritten) {
+    } else if edit.removed.iter().zip(edit.added.iter()).all(is_rewritten) {
         Shape::Rewritten
     } else {
         Shape::Stuck
@@ -99,16 +99,23 @@ fn is_rewriting((live, wanted): (&str, &str)) -> bool {
 }
 
 fn sister(edit: &Edit, step: &Step) -> Option<Name> {
+    /// More changing members than a block has are the keys of a map.
+    const MOST_SISTERS: usize = 256;
     let (name, parent) = edit.path.split_last()?;
     // Within one element, the same value leaves one member and enters another.
+    let is_a_half = (edit.added.is_empty() || edit.removed.is_empty())
+        && edit.added.iter().chain(edit.removed.iter()).all(|value| !matches!(value, Value::Bool(_)));
     let is_its_other_half = |other: &&Edit| {
         other.path.split_last().is_some_and(|(sister, outer)| sister != name && outer == parent)
-            && (edit.added.is_empty() || edit.removed.is_empty())
-            && edit.added.iter().chain(&edit.removed).all(|value| !matches!(value, Value::Bool(_)))
             && compare::same_set(&other.removed, &edit.added)
             && compare::same_set(&other.added, &edit.removed)
     };
-    let within = step.edits.iter().find(is_its_other_half).and_then(|other| other.path.last());
+    let near = &step.edits[step.edits.partition_point(|other| other.path[..] < *parent)..];
+    let within = near
+        .iter()
+        .take(if is_a_half { MOST_SISTERS } else { 0 })
+        .find(is_its_other_half)
+        .and_then(|other| other.path.last());
     let (attribute, rest) = edit.path.split_first()?;
     let are_ids = edit.added.iter().all(|value| value.text().is_some_and(looks::is_unique));
     let may_be_elsewhere = !edit.added.is_empty() && (are_ids || (!rest.is_empty() && edit.removed.is_empty()));

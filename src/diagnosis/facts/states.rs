@@ -90,7 +90,7 @@ fn stamps<'a>(moves: &'a [Move], attributes: Attributes) -> HashSet<&'a Path> {
     let mut by_path: HashMap<&Path, Vec<&Edit>> = HashMap::default();
     moves.iter().flat_map(|each| &each.edits).for_each(|edit| by_path.entry(&edit.path).or_default().push(edit));
     by_path.retain(|path, edits| {
-        let values = edits[0].removed.iter().chain(edits.iter().flat_map(|edit| &edit.added));
+        let values = edits[0].removed.iter().chain(edits.iter().flat_map(|edit| edit.added.iter()));
         let never_returns = values.clone().collect::<HashSet<_>>().len() == values.count();
         let is_counter = |edit: &Edit| {
             edits.len() == moves.len()
@@ -155,5 +155,5 @@ fn is_made_up(edit: &Edit, attributes: Attributes) -> bool {
 
 /// Whether one value of some look takes the place of another.
 fn replaces(edit: &Edit, has_the_look: impl Fn(&Value) -> bool) -> bool {
-    !edit.removed.is_empty() && !edit.added.is_empty() && edit.removed.iter().chain(&edit.added).all(has_the_look)
+    !edit.removed.is_empty() && !edit.added.is_empty() && edit.removed.iter().chain(edit.added.iter()).all(has_the_look)
 }

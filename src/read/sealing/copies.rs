@@ -1,5 +1,6 @@
 //! Finds the secrets that are known from one place in any other.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
@@ -27,15 +28,19 @@ struct Finder(Option<AhoCorasick>);
 
 impl Finder {
     fn new<'a>(secrets: impl Iterator<Item = &'a str>) -> Self {
-        let spellings: HashSet<_> = secrets.flat_map(spellings).collect();
+        // In order and in one case, thousands of them are put into the automaton in far less time.
+        let spellings: BTreeSet<_> = secrets.flat_map(spellings).map(|text| text.to_ascii_lowercase()).collect();
         // The default for few patterns is a table with a kilobyte for each of their bytes.
         let kind = Some(AhoCorasickKind::ContiguousNFA);
-        Self(AhoCorasick::builder().kind(kind).ascii_case_insensitive(true).build(spellings).ok())
+        Self(AhoCorasick::builder().kind(kind).build(spellings).ok())
     }
 
     fn finds(&self, bytes: &[u8]) -> bool {
         bytes.len() >= SHORTEST_FRAGMENT
-            && self.0.as_ref().is_none_or(|automaton| automaton.patterns_len() > 0 && automaton.is_match(bytes))
+            && self
+                .0
+                .as_ref()
+                .is_none_or(|automaton| automaton.patterns_len() > 0 && automaton.is_match(&bytes.to_ascii_lowercase()))
     }
 }
 
@@ -90,7 +95,7 @@ impl Copies {
         let Some(automaton) = &self.fragments.0 else { return std::iter::once(0..text.len()).collect() };
         let (bytes, mut words) = (text.as_bytes(), Vec::<Range<usize>>::new());
         let is_in_a_word = |byte: &&u8| !byte.is_ascii_whitespace() && !b"\"'".contains(byte);
-        for copy in automaton.find_overlapping_iter(text) {
+        for copy in automaton.find_overlapping_iter(&text.to_ascii_lowercase()) {
             let around = sealed.get(sealed.partition_point(|(place, _)| place.end < copy.end()));
             let is_sealed = around.is_some_and(|(place, _)| place.start <= copy.start());
             if !is_sealed && words.last().is_none_or(|last| copy.start() < last.start || last.end < copy.end()) {

@@ -1,5 +1,7 @@
 //! A finding's timeline as a grid of resources by runs.
 
+use std::collections::BTreeSet;
+
 use crate::report::finding::{Finding, Mark, RunLabel, Timeline, TimelineCell, TimelineRow, Verdict};
 
 /// With more runs than this, the columns are narrow.
@@ -54,6 +56,12 @@ impl<'a> Grid<'a> {
         }
         let zigzag = if finding.verdict == Verdict::FlipFlop { zigzag(&rows, columns.len()) } else { None };
         Self { columns, rows, zigzag }
+    }
+
+    /// The signs that it uses, each with whether it is shown as applied.
+    pub fn legend(&self) -> BTreeSet<(Mark, bool)> {
+        let cells = self.rows.iter().flat_map(|row| row.cells.iter().flatten());
+        cells.filter(|cell| cell.mark != Mark::Absent).map(|cell| (cell.mark, cell.applied)).collect()
     }
 
     pub fn is_dense(&self) -> bool {

@@ -6,24 +6,25 @@ mod grid;
 mod overview;
 mod prose;
 mod safety;
+mod sections;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use askama::Template;
 use chrono::{DateTime, Utc};
 
-use self::card::Card;
 use self::overview::Overview;
 use self::safety::Asset;
+use self::sections::{Section, Tier};
 use super::Report;
-use super::fold::{Entry, fold};
-use super::standing::{MENDED, MENDED_HEADING};
-use super::terminal::{headline, symbol};
-use crate::report::finding::{Finding, Status, Verdict};
+use super::standing::NOBODY;
+use super::terminal::headline;
+use super::trend::{Trend, WEEKS, days};
+use crate::report::finding::{Finding, Verdict};
 use crate::report::wording::count;
 
-/// With more entries than this, each starts as its title and timeline.
-const MOST_OPEN: usize = 3;
+/// Of any list beside the findings.
+const MOST_LISTED: usize = 100;
 
 #[derive(Template)]
 #[template(path = "page.html", config = "src/report/html/askama.toml")]
@@ -32,85 +33,60 @@ struct Page<'a> {
     headline: String,
     overview: Overview<'a>,
     verdicts: BTreeMap<Verdict, usize>,
-    sections: Vec<Section<'a>>,
+    owners: Vec<&'a str>,
+    sections: Vec<Section>,
     starts_open: bool,
+    trend: Option<Trend>,
     style: Asset,
     script: Asset,
 }
 
-struct Section<'a> {
-    heading: &'static str,
-    groups: Vec<Group<'a>>,
-}
-
-/// The instances of one problem. All are written, so that a filter finds the folded ones too.
-struct Group<'a> {
-    cards: Vec<Card<'a>>,
-    /// What they differ in.
-    caveat: String,
-}
-
-/// How much attention a finding asks for.
-#[derive(Clone, Copy, PartialEq)]
-enum Tier {
-    Problem,
-    Mended,
-    Note,
-    Resolved,
-}
-
-impl Tier {
-    fn of(finding: &Finding) -> Self {
-        match finding.status {
-            Status::Resolved => Tier::Resolved,
-            Status::Active if finding.verdict.is_alarm() => Tier::Problem,
-            Status::Active => Tier::Note,
-            Status::Mended => Tier::Mended,
-        }
-    }
-}
-
 pub fn render(report: &Report) -> String {
     let overview = Overview::new(report);
-    let entries = fold(&report.findings);
-    let section = |(tier, heading)| {
-        let own = entries.iter().filter(|entry| Tier::of(entry.lead) == tier);
-        Section { heading, groups: own.map(|entry| Group::new(entry, &overview)).collect() }
-    };
-    let sections: Vec<_> = [
-        (Tier::Problem, "Problems"),
-        (Tier::Mended, MENDED_HEADING),
-        (Tier::Note, "No alarm: not known to have come back after an apply"),
-        (Tier::Resolved, "Resolved"),
-    ]
-    .into_iter()
-    .map(section)
-    .filter(|section| !section.groups.is_empty())
-    .collect();
+    let owners = Vec::from_iter(report.findings.iter().flat_map(owners_of).collect::<BTreeSet<_>>());
+    let (sections, starts_open) = sections::all(report, &overview, &owners);
+    let trend = report.period().map(|(since, until)| Trend::new(report.lives().collect(), since, until, WEEKS));
     let page = Page {
         report,
         headline: headline(report),
         overview,
         verdicts: tally(&report.findings),
-        starts_open: sections.iter().map(|section| section.groups.len()).sum::<usize>() <= MOST_OPEN,
+        owners,
         sections,
+        starts_open,
+        trend: trend.filter(|trend| trend.weeks.len() > 1 && trend.open.len() + trend.fixed.len() > 0),
         style: Asset::new(include_str!("page.css")),
         script: Asset::new(include_str!("page.js")),
     };
     format!("{page}\n")
 }
 
-impl<'a> Group<'a> {
-    fn new(entry: &Entry<'a>, overview: &Overview) -> Self {
-        let members = [&entry.lead].into_iter().chain(&entry.others);
-        Self { cards: members.map(|finding| Card::new(finding, overview)).collect(), caveat: entry.caveat() }
+impl Page<'_> {
+    /// A bar's length, in hundredths of the longest.
+    fn share(&self, number: &usize) -> usize {
+        let most =
+            self.trend.iter().flat_map(|trend| &trend.weeks).map(|week| week.open.max(week.new).max(week.fixed)).max();
+        (100 * number).div_ceil(most.unwrap_or(0).max(1))
     }
+}
+
+fn owners_of(finding: &Finding) -> impl Iterator<Item = &str> {
+    finding.owners.iter().map(String::as_str).chain(finding.owners.is_empty().then_some(NOBODY))
 }
 
 fn tally<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> BTreeMap<Verdict, usize> {
     let mut verdicts = BTreeMap::new();
     findings.into_iter().for_each(|finding| *verdicts.entry(finding.verdict).or_default() += 1);
     verdicts
+}
+
+fn listed<T>(all: &[T]) -> &[T] {
+    &all[..all.len().min(MOST_LISTED)]
+}
+
+/// What to say after [`listed`].
+fn rest<T>(all: &[T]) -> Option<String> {
+    (all.len() > MOST_LISTED).then(|| format!("And {} more, which --format json lists.", all.len() - MOST_LISTED))
 }
 
 fn minute(time: &DateTime<Utc>) -> String {

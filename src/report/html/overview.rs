@@ -1,6 +1,5 @@
 //! The table of workspaces.
 
-use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::{DateTime, Utc};
@@ -25,7 +24,11 @@ pub struct Row<'a> {
     /// `failed` or `stale`.
     pub gap: Option<&'static str>,
     pub last_run: Option<DateTime<Utc>>,
-    /// One for each problem.
+    /// The position of its worst problem among all.
+    rank: usize,
+    /// What its runs cannot show.
+    pub blind_spot: Option<&'static str>,
+    /// One for each problem, worst first.
     pub findings: Vec<&'a Finding>,
 }
 
@@ -46,11 +49,18 @@ impl<'a> Overview<'a> {
                 row.last_run = row.last_run.or(unplanned.last_planned);
             }
         }
-        for Entry { lead, others } in fold(&report.findings) {
+        for (gap, names) in [("no apply", &report.latest.without_apply), ("no plan", &report.latest.without_plan)] {
+            names.iter().for_each(|name| rows.entry(name).or_default().blind_spot = Some(gap));
+        }
+        for (rank, Entry { lead, others }) in fold(&report.findings).into_iter().enumerate() {
             let mut counted = BTreeSet::new();
             for finding in [lead].into_iter().chain(others) {
                 let names = workspaces_of(finding).into_iter().filter(|name| counted.insert(*name));
-                names.for_each(|name| rows.entry(name).or_default().findings.push(finding));
+                for name in names {
+                    let row = rows.entry(name).or_default();
+                    row.rank = if row.findings.is_empty() { rank } else { row.rank };
+                    row.findings.push(finding);
+                }
             }
         }
         Self { rows: rows.into_iter().enumerate().map(|(key, (name, row))| Row { key, name, ..row }).collect() }
@@ -62,8 +72,11 @@ impl<'a> Overview<'a> {
 
     pub fn worst_first(&self) -> Vec<&Row<'a>> {
         let mut rows: Vec<_> = self.rows.iter().collect();
-        rows.sort_by_cached_key(|row| {
-            Reverse((row.gap == Some("failed"), row.of(Tier::Problem).count(), row.gap, row.findings.len()))
+        rows.sort_by_key(|row| match (row.findings.first(), row.gap) {
+            (Some(worst), _) if worst.needs_action() => (0, row.rank),
+            (_, Some("failed")) => (1, 0),
+            (_, Some(_)) => (2, 0),
+            (worst, None) => (3 + usize::from(worst.is_none()), row.rank),
         });
         rows
     }
@@ -75,7 +88,7 @@ impl Row<'_> {
     }
 
     pub fn active(&self) -> BTreeMap<Verdict, usize> {
-        tally(self.of(Tier::Problem).chain(self.of(Tier::Note)))
+        tally(self.of(Tier::New).chain(self.of(Tier::Problem)).chain(self.of(Tier::Note)))
     }
 
     pub fn mended(&self) -> usize {

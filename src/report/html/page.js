@@ -7,10 +7,27 @@ for (const control of all(".scripted")) control.hidden = false;
 byId("theme").addEventListener("change", (event) => {
   document.documentElement.dataset.theme = event.target.value;
 });
+addEventListener("click", (event) => {
+  if (event.target.matches(".copy")) copy(event.target);
+});
 if (byId("filters")) start();
 
+// A page that is served without TLS has no clipboard, so there the text is selected.
+async function copy(button) {
+  const text = button.previousElementSibling;
+  try {
+    await navigator.clipboard.writeText(text.textContent);
+    button.textContent = "Copied";
+  } catch {
+    getSelection().selectAllChildren(text);
+    button.textContent = "Selected";
+  }
+  setTimeout(() => (button.textContent = "Copy"), 2000);
+}
+
 function start() {
-  const [form, text, workspace, verdict] = ["filters", "text", "workspace", "verdict"].map(byId);
+  const [form, text] = ["filters", "text"].map(byId);
+  const menus = ["workspace", "verdict", "owner"].map(byId);
   const groups = all(".group").map((element) => ({
     element,
     cards: all("article", element),
@@ -18,11 +35,15 @@ function start() {
   }));
   const cards = groups.flatMap((group) => group.cards);
   const texts = new Map();
+  // The URL has an option's name, which lasts from one night's page to the next.
+  for (const option of all("option", form)) option.dataset.name = option.text;
+  let opened = "";
+  let isTyping = false;
 
-  // Without the run numbers, which side by side would match a port.
+  // Without the run numbers, which side by side would match a port, and without what is said of other findings.
   function textOf(card) {
     if (!texts.has(card)) {
-      const parts = all(".tags, h3, tbody th, .note, .now, .columns, footer", card);
+      const parts = all(".tags, h3, .fact:not(.also), .fix, tbody th, .note, .columns, footer", card);
       texts.set(card, parts.map((part) => part.textContent).join(" ").toLowerCase());
     }
     return texts.get(card);
@@ -40,37 +61,66 @@ function start() {
 
   function filter() {
     const words = text.value.toLowerCase().split(/\s+/).filter(Boolean);
-    const matches = (card) =>
-      (!verdict.value || card.dataset.verdict === verdict.value) &&
-      (!workspace.value || card.dataset.workspaces.split(" ").includes(workspace.value)) &&
-      words.every((word) => textOf(card).includes(word));
-    let total = 0;
+    const keysOf = (card, menu) => card.dataset[menu.id].split(" ");
+    const counts = new Map(menus.map((menu) => [menu, new Map()]));
+    for (const card of cards) {
+      const hasWords = words.every((word) => textOf(card).includes(word));
+      const failed = menus.filter((menu) => menu.value && !keysOf(card, menu).includes(menu.value));
+      card.hidden = !hasWords || failed.length > 0;
+      // An option counts what choosing it would show, with the other filters as they are.
+      for (const menu of menus.filter((menu) => hasWords && failed.every((other) => other === menu))) {
+        for (const key of keysOf(card, menu)) counts.get(menu).set(key, (counts.get(menu).get(key) ?? 0) + 1);
+      }
+    }
+    for (const menu of menus) {
+      for (const option of [...menu.options].slice(1)) {
+        option.text = `${option.dataset.name} (${counts.get(menu).get(option.value) ?? 0})`;
+      }
+    }
     for (const group of groups) {
-      for (const card of group.cards) card.hidden = !matches(card);
       const shown = group.cards.filter((card) => !card.hidden);
       group.element.hidden = shown.length === 0;
       if (group.fold) refold(group, shown);
-      total += shown.length;
     }
+    const total = cards.filter((card) => !card.hidden).length;
     for (const section of all("#findings > section")) {
-      section.hidden = !section.querySelector(":scope > .group:not([hidden])");
+      section.hidden = total < cards.length && !section.querySelector(":scope > .group:not([hidden])");
+      section.querySelector(".total").hidden = total < cards.length;
     }
     byId("none").hidden = total > 0;
     byId("count").textContent = `${total} of ${cards.length} finding${cards.length === 1 ? "" : "s"}`;
   }
 
-  function clear() {
-    form.reset();
-    filter();
+  // Each choice is a step that Back undoes, and all the letters of one search are one step.
+  function save(isLetter = false) {
+    const chosen = menus.filter((menu) => menu.value).map((menu) => [menu.id, menu.selectedOptions[0].dataset.name]);
+    const view = [...chosen, ["text", text.value], ["open", opened]].filter(([, value]) => value);
+    history[isLetter && isTyping ? "replaceState" : "pushState"](null, "", `#${new URLSearchParams(view)}`);
+    isTyping = isLetter;
   }
 
-  // A link to a finding must work even if it is folded or filtered out.
-  function reveal() {
-    const card = cards.find((card) => `#${card.id}` === location.hash);
+  function restore() {
+    const fragment = location.hash.slice(1);
+    const view = new URLSearchParams(fragment);
+    for (const menu of menus) {
+      menu.value = [...menu.options].find((option) => option.dataset.name === view.get(menu.id))?.value ?? "";
+    }
+    text.value = view.get("text") ?? "";
+    isTyping = false;
+    filter();
+    const card = cards.find((card) => card.id === (view.get("open") ?? fragment));
+    if (opened && opened !== card?.id) byId(opened).querySelector(".more").open = false;
+    opened = card?.id ?? "";
     if (!card) return;
-    if (card.hidden) clear();
     for (const details of [card.closest(".same"), card.querySelector(".more")]) if (details) details.open = true;
     card.scrollIntoView();
+  }
+
+  function choose(change, isLetter) {
+    change();
+    filter();
+    if (byId(opened)?.hidden) opened = "";
+    save(isLetter);
   }
 
   function step(by) {
@@ -82,7 +132,7 @@ function start() {
     next?.scrollIntoView();
   }
 
-  form.addEventListener("input", filter);
+  form.addEventListener("input", (event) => choose(() => {}, event.target === text));
   form.addEventListener("submit", (event) => event.preventDefault());
   text.addEventListener("keydown", (event) => {
     if (event.key !== "Enter") return;
@@ -90,17 +140,24 @@ function start() {
     event.preventDefault();
     step(1);
   });
-  byId("clear").addEventListener("click", clear);
+  byId("clear").addEventListener("click", () => choose(() => form.reset()));
   byId("expand").addEventListener("click", ({ target }) => {
     const open = target.textContent === "Expand all";
     for (const details of all(".more, .same")) details.open = open;
     target.textContent = open ? "Collapse all" : "Expand all";
   });
-  for (const link of all("a[data-workspace]")) {
-    link.addEventListener("click", () => {
-      form.reset();
-      workspace.value = link.dataset.workspace;
-      filter();
+  byId("findings").addEventListener("click", ({ target }) => {
+    if (!target.matches(".more > summary")) return;
+    opened = target.parentNode.open ? "" : target.closest("article").id;
+    save();
+  });
+  // A link within the page must not take the view out of the URL.
+  for (const link of all("nav a, .skip, a[data-workspace]")) {
+    link.addEventListener("click", (event) => {
+      event.preventDefault();
+      if (link.dataset.workspace) choose(() => (form.reset(), (byId("workspace").value = link.dataset.workspace)));
+      byId(link.hash.slice(1)).focus({ preventScroll: true });
+      byId(link.hash.slice(1)).scrollIntoView();
     });
   }
   const keys = new Map([["/", () => text.focus()], ["j", () => step(1)], ["k", () => step(-1)]]);
@@ -110,7 +167,6 @@ function start() {
     event.preventDefault();
     keys.get(event.key)();
   });
-  addEventListener("hashchange", reveal);
-  filter();
-  reveal();
+  addEventListener("popstate", restore);
+  restore();
 }

@@ -55,10 +55,7 @@ pub struct ThreeValues {
 pub fn explain(evidence: &Evidence, findings: &[Finding], target: &str) -> Result<Vec<Explanation>, Vec<String>> {
     let finding = Finding::called(findings, target).first().copied().filter(|_| target.len() >= 4);
     let is_named = |id: &InstanceId| {
-        let (address, workspace) = (evidence.address(*id), &evidence.history(id.workspace).name);
-        let bare = target.strip_prefix(workspace.as_str()).and_then(|rest| rest.strip_prefix(':')).unwrap_or(target);
-        // A shell takes the quotes out of a key.
-        [address.as_str(), address.block(), &address.as_str().replace('"', "")].contains(&bare)
+        is_meant(target, &evidence.history(id.workspace).name, evidence.address(*id))
             || finding.is_some_and(|finding| finding.roots.iter().any(|root| is(evidence, root, *id)))
     };
     let mut ids: Vec<InstanceId> = evidence.ids().filter(is_named).collect();
@@ -67,6 +64,13 @@ pub fn explain(evidence: &Evidence, findings: &[Finding], target: &str) -> Resul
         return Err(suggestions(evidence, target));
     }
     Ok(ids.into_iter().take(MOST_INSTANCES).map(|id| tell(evidence, findings, id)).collect())
+}
+
+pub fn is_meant(target: &str, workspace: &str, address: &crate::snapshot::Address) -> bool {
+    let bare = target.strip_prefix(workspace).and_then(|rest| rest.strip_prefix(':')).unwrap_or(target);
+    // A shell takes the quotes out of a key.
+    [address.as_str(), address.block()].contains(&bare)
+        || address.as_str().chars().filter(|letter| *letter != '"').eq(bare.chars())
 }
 
 fn is(evidence: &Evidence, subject: &Subject, id: InstanceId) -> bool {

@@ -110,7 +110,7 @@ pub fn tell(evidence: &Evidence, problem: &Problem) -> Story {
 /// What is removed, in a few words.
 pub fn content(removal: &Removal) -> String {
     let (edit, value) = (&removal.last().edit, &removal.value);
-    let parts: Vec<_> = edit.inside_json().into_iter().flatten().flat_map(|inner| inner.removed).collect();
+    let parts: Vec<_> = edit.inside_json().into_iter().flatten().flat_map(|inner| inner.removed.to_vec()).collect();
     match () {
         _ if edit.of_elements => brief(value),
         _ if !parts.is_empty() => wording::side(&parts),

@@ -80,7 +80,7 @@ pub fn function<'a>(seen: &'a Impurity) -> Option<&'a str> {
         return Some(function);
     }
     let mut found = None;
-    for value in &seen.series?.last().edit.removed {
+    for value in seen.series?.last().edit.removed.iter() {
         value.each_leaf(|leaf| {
             found = found.or(match leaf.look() {
                 Some(Generated::Time) => Some("timestamp"),

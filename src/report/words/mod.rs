@@ -29,7 +29,7 @@ use crate::snapshot::{Name, path_text};
 use crate::writers::Traced;
 use story::Story;
 
-pub use explanation::{Explanation, RunStory, explain, explain_all};
+pub use explanation::{Explanation, RunStory, explain, explain_all, is_meant};
 pub use latest::latest;
 
 /// Enough to show what is wrong; the plan has the rest.

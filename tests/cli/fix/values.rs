@@ -143,3 +143,16 @@ fn a_remedy_can_be_picked_and_an_unknown_one_is_refused() {
     let ran = folder.run(&format!("{FIX} --remedy merge"));
     assert!(ran.code == 1 && ran.err.contains("They have: ignore, make-once"), "{}", ran.err);
 }
+
+#[test]
+fn a_setting_that_only_a_new_object_gets_is_written_only_while_it_is_to_be_created() {
+    let (job, block) = ("kubernetes_job_v1.once", "resource \"kubernetes_job_v1\" \"once\" {\n  spec {\n  }\n}\n");
+    let value = json!({"id": "default/once", "spec": [{"ttl_seconds_after_finished": ""}]});
+    let folder = repeating(Plan::new().revert(job, Json::Null, value.clone()), block);
+    assert!(applied(&folder).contains("ttl_seconds_after_finished = 86400"));
+
+    folder.write("config/main.tf", block);
+    folder.write("plans/9.json", Plan::new().keep(job, value).on_day(9).to_string());
+    folder.run(&format!("{FIX} --write"));
+    assert_eq!(source(&folder), block);
+}

@@ -38,11 +38,12 @@ impl Index {
 
     /// The holders of the rarest of these tokens.
     pub fn holders(&self, tokens: impl Iterator<Item = Token>) -> Vec<InstanceId> {
-        let mut lists: Vec<&Vec<InstanceId>> = tokens.filter_map(|token| self.0.get(&token)).collect();
+        let mut lists: Vec<&Vec<InstanceId>> =
+            tokens.filter_map(|token| self.0.get(&token)).filter(|list| list.len() <= MOST_CANDIDATES).collect();
         lists.sort_by_key(|list| (list.len(), *list));
         lists.dedup();
         let mut found = Vec::new();
-        for list in lists.into_iter().take_while(|list| list.len() <= MOST_CANDIDATES) {
+        for list in lists {
             if found.len() >= MOST_CANDIDATES {
                 break;
             }

@@ -90,16 +90,15 @@ pub fn between(evidence: &Evidence, ours: &Keys, theirs: &Keys, removed: &[Name]
     let paths = ours.values.keys().chain(theirs.values.keys().filter(|path| !ours.values.contains_key(*path)));
     for path in paths.filter(|path| **path != id && role(path) != Role::Bookkeeping) {
         let sides @ [one, other] = [ours.get(path), theirs.get(path)];
-        let says_nothing = sides.iter().any(|value| matches!(value, Value::Bool(_)) || value.has_unknown())
-            || if same_kind {
-                sides.iter().all(|value| value.is_blank())
-            } else {
-                sides.iter().any(|value| value.is_blank())
-            };
+        let blanks = sides.iter().filter(|value| value.is_blank()).count();
+        if blanks > usize::from(same_kind)
+            || sides.iter().any(|value| matches!(value, Value::Bool(_)) || value.has_unknown())
+        {
+            continue;
+        }
         match same(one, other)
             || one.text().zip(other.text()).is_some_and(|(one, other)| looks::names_same_object(one, other))
         {
-            _ if says_nothing => {}
             // The content that a rival is suspected for cannot also be the link to it.
             true if !same_kind && overlap(path, removed) && strength(one) != Strength::Unique => {}
             true if !matches!(role(path), Role::Scope | Role::Kind) => shared.push((path, one)),
