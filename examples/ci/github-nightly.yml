@@ -14,7 +14,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        part: [live/dev, live/prod]
+        shard: [1, 2, 3, 4]
     steps:
       - uses: actions/checkout@v4
       - uses: hashicorp/setup-terraform@v3
@@ -22,13 +22,14 @@ jobs:
       - uses: aws-actions/configure-aws-credentials@v4
         with: { role-to-assume: "${{ vars.PLAN_ROLE }}", aws-region: us-east-1 }
       - run: curl -fsSL "${{ vars.TFFLAP_DOWNLOAD }}" | sudo tar -xz -C /usr/local/bin tfflap
-      - run: tfflap scan --recursive --init --fail-on never ${{ matrix.part }}
+      - run: tfflap scan --recursive --init --shard ${{ matrix.shard }}/${{ strategy.job-total }}
   report:
     needs: scan
     if: ${{ !cancelled() }}
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v4
+        with: { fetch-depth: 0 } # to name the commit that began a problem
       - uses: aws-actions/configure-aws-credentials@v4
         with: { role-to-assume: "${{ vars.PLAN_ROLE }}", aws-region: us-east-1 }
       - run: curl -fsSL "${{ vars.TFFLAP_DOWNLOAD }}" | sudo tar -xz -C /usr/local/bin tfflap

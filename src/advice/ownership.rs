@@ -98,8 +98,9 @@ fn for_owner(evidence: &Evidence, problem: &Problem, owner: InstanceId) -> Vec<R
             }
         })
         .collect();
-    let has_struck_each =
-        members.iter().all(|id| problem.clashes().any(|clash| clash.member == *id && !clash.removals.is_empty()));
+    let struck: BTreeSet<_> =
+        problem.clashes().filter(|clash| !clash.removals.is_empty()).map(|clash| clash.member).collect();
+    let has_struck_each = members.iter().all(|id| struck.contains(id));
     let additions = edits.iter().map(|edit| {
         let addition =
             Addition { path: edit.path.clone(), values: edit.removed.to_vec(), are_elements: edit.of_elements };

@@ -94,9 +94,13 @@ impl Input {
             return Err("--since and --last choose among a store's runs. Add --store, or give fewer files".to_owned());
         }
         let context = Context::open(self.store.as_deref(), uses_store.then_some(Access::Read), &self.catalog)?;
+        let flag = |name: &str, value: String| match value.starts_with('-') {
+            true => vec![format!("{name}={value}")],
+            false => vec![name.to_owned(), value],
+        };
         let arguments = (self.paths.iter().map(|path| path.display().to_string()))
-            .chain(self.workspace.iter().map(|name| format!("--workspace={name}")))
-            .chain(self.config.iter().map(|directory| format!("--config={}", directory.display())))
+            .chain(self.workspace.iter().flat_map(|name| flag("--workspace", name.clone())))
+            .chain(self.config.iter().flat_map(|directory| flag("--config", directory.display().to_string())))
             .chain(self.applied.then(|| "--applied".to_owned()));
         Ok(context.with_audit_logs(&self.audit_log).for_input(arguments.collect(), self.until))
     }

@@ -142,12 +142,12 @@ fn hcl(name: &str, old: &str, new: &str) -> String {
         let (first, last) = (changed.first()?, changed.last()?);
         let (from, to) = (first.old_range().start, last.old_range().end);
         let lines = new[first.new_range().start..last.new_range().end].join("\n");
-        let place = match to - from {
-            0 => format!("after line {from}"),
-            1 => format!("in place of line {to}"),
-            _ => format!("in place of lines {} to {to}", from + 1),
-        };
-        Some(format!("# {name}, {place}\n{}\n", if lines.is_empty() { "# nothing" } else { lines.trim_matches('\n') }))
+        let old = if to - from == 1 { format!("line {to}") } else { format!("lines {} to {to}", from + 1) };
+        Some(match lines.trim_matches('\n') {
+            lines if to == from => format!("# {name}, after line {from}\n{lines}\n"),
+            "" => format!("# {name}: delete {old}\n"),
+            lines => format!("# {name}, in place of {old}\n{lines}\n"),
+        })
     };
     diff.grouped_ops(1).iter().filter_map(part).collect()
 }

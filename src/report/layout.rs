@@ -59,7 +59,15 @@ impl Page {
 
     /// One that is quoted already.
     pub fn command_line(&mut self, line: &str) {
-        let _ = writeln!(self.0, "{:MARGIN$}{BOLD}$ {}{BOLD:#}", "", inert(line));
+        self.code(BOLD, &format!("$ {line}"));
+    }
+
+    /// Never wrapped, as it is there to be pasted.
+    pub fn code(&mut self, style: Style, line: &str) {
+        let _ = match line.is_empty() {
+            true => writeln!(self.0),
+            false => writeln!(self.0, "{:MARGIN$}{style}{}{style:#}", "", inert(line)),
+        };
     }
 
     /// Fields of which only the first has the label.

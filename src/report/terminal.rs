@@ -165,7 +165,7 @@ pub fn finding(page: &mut Page, entry: &Entry, with_workspace: bool) {
     page.fields("job", lead.last_recorded.iter().flat_map(|recorded| &recorded.url));
     page.fields("also", entry.members(with_workspace));
     page.field("fix", BOLD, &lead.fix.summary);
-    lead.fix.hcl.iter().flat_map(|hcl| hcl.lines()).for_each(|line| page.field("", GREEN, line));
+    lead.fix.hcl.iter().flat_map(|hcl| hcl.lines()).for_each(|line| page.code(GREEN, line));
     page.fields("patch", lead.fix.patch_line());
     if let Some(warning) = &lead.fix.warning {
         page.field("careful", YELLOW, warning);
@@ -175,7 +175,7 @@ pub fn finding(page: &mut Page, entry: &Entry, with_workspace: bool) {
 
 fn unsure(page: &mut Page, step: &NextStep) {
     page.field("unsure", PLAIN, &step.doubt);
-    page.field("", BOLD, &format!("  {}", step.command));
+    page.command_line(&step.command);
 }
 
 pub fn symbol(mark: Mark) -> &'static str {
