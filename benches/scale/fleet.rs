@@ -59,6 +59,6 @@ fn record(folder: &Path) -> Result<()> {
         measure(folder, &["env", KEY, TFFLAP, "record", "plans", "--store", "store"])?;
         std::fs::remove_dir_all(plans)?;
     }
-    let pull_request = format!("{{\"timestamp\":\"2026-06-01T00:00:00Z\",{}", &own(&calm, 1)[1..]);
+    let pull_request = format!("{{\"timestamp\":\"2025-06-01T00:00:00Z\",{}", &own(&calm, 1)[1..]);
     Ok(std::fs::write(folder.join("plan.json"), pull_request)?)
 }

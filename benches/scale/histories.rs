@@ -11,7 +11,7 @@ use crate::Result;
 pub fn write(folder: &Path, phases: &[String], runs: usize) -> Result<()> {
     std::fs::create_dir_all(folder)?;
     for (run, phase) in phases.iter().cycle().take(runs).enumerate() {
-        let time = json!(chrono::DateTime::from_timestamp(1_767_225_600 + 86_400 * run as i64, 0));
+        let time = json!(chrono::DateTime::from_timestamp(1_735_689_600 + 86_400 * run as i64, 0));
         std::fs::write(folder.join(format!("{run:04}.json")), format!("{{\"timestamp\":{time},{}", &phase[1..]))?;
     }
     Ok(())

@@ -86,6 +86,18 @@ impl Context {
         }
     }
 
+    pub fn missed_by_shards(&self, listings: &[Listing]) -> Option<String> {
+        let round = self.round().ok()?.as_ref()?;
+        let missed: Vec<_> =
+            listings.iter().filter(|listing| round.has_missed(listing)).map(|listing| &listing.workspace).collect();
+        (!missed.is_empty()).then(|| {
+            format!(
+                "the latest shards did not plan {}. See the log of each shard's job, and run it again",
+                crate::report::wording::list(missed)
+            )
+        })
+    }
+
     fn stale_after(&self) -> Duration {
         self.project.settings.stale_after.unwrap_or(coverage::STALE_AFTER)
     }

@@ -116,6 +116,7 @@ impl Gate {
             let (owners, routes) = (Owners::new(&context.project), &context.project.settings.owners);
             let announce =
                 || webhook::announce(&baseline.news(&report), &report, routes, |name| owners.by_settings(name));
+            output::complain(&[], &webhook::unset_routes(routes));
             let sent = if self.accept { Ok(()) } else { announce() };
             baseline.advance(context.store()?, &report, self.accept, sent.is_ok())?;
             if let Err(error) = sent {

@@ -32,7 +32,7 @@ pub struct Input {
     workspace: Vec<String>,
     #[command(flatten)]
     recent: Recent,
-    /// Only runs up to this date, time or age: the report as it would have been then
+    /// Only runs up to this date, time or age: the report as it would have been then, without the source
     #[arg(long, value_name = "WHEN", value_parser = end_of)]
     pub until: Option<DateTime<Utc>>,
     /// The root module's source; for workspace a/b, DIR/a/b if that exists
@@ -155,16 +155,6 @@ impl Input {
     }
 
     fn complete(&self, gathered: &mut Gathered) {
-        self.until.into_iter().for_each(|until| gathered.end_at(until));
-        if gathered.errors.is_empty()
-            && gathered.workspaces.iter().all(|inputs| inputs.stored.is_empty() && inputs.fresh.is_empty())
-        {
-            gathered.errors.push(
-                "there is no run to analyse. Check --workspace, --since and --until, or add runs with `tfflap record` or \
-                 `tfflap scan`"
-                    .to_owned(),
-            );
-        }
         gathered.applied = self.applied;
         for (inputs, root) in
             gathered.workspaces.iter_mut().filter(|inputs| !inputs.is_neighbour).zip(self.config.iter().cycle())
@@ -175,6 +165,16 @@ impl Input {
                 .chain(Some(&*inputs.name).filter(|name| *name != DEFAULT_WORKSPACE))
                 .map(|relative| root.join(relative));
             inputs.source = Some(own.into_iter().find(|directory| directory.is_dir()).unwrap_or(root.clone()));
+        }
+        self.until.into_iter().for_each(|until| gathered.end_at(until));
+        if gathered.errors.is_empty()
+            && gathered.workspaces.iter().all(|inputs| inputs.stored.is_empty() && inputs.fresh.is_empty())
+        {
+            gathered.errors.push(
+                "there is no run to analyse. Check --workspace, --since and --until, or add runs with `tfflap record` or \
+                 `tfflap scan`"
+                    .to_owned(),
+            );
         }
     }
 
@@ -237,6 +237,7 @@ impl Input {
         let health = |listing| {
             if is_store_alone { context.health(listing) } else { coverage::Health::Planned }
         };
+        gathered.warnings.extend(context.missed_by_shards(&listings).filter(|_| is_store_alone));
         Ok((gathered, coverage::tally(listings.iter().map(|listing| (listing, health(listing))))))
     }
 }

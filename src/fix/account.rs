@@ -10,7 +10,7 @@ use crate::report::markdown::{block, text};
 use crate::report::wording::count;
 
 fn proof(outcome: &Outcome, patch: &Patch) -> String {
-    let harmless = "Terraform accepts it, nothing is destroyed or newly replaced, and no other instance changes";
+    let harmless = "Terraform accepts it, and it adds no destruction, no replacement and no change of another instance to the plan";
     let limit = match outcome.finding.cause {
         Cause::ExternalWriter => " A plan cannot prove what the outside writer does next.",
         Cause::Normalization | Cause::NotPersisted => {

@@ -91,7 +91,11 @@ pub fn make_once(sites: &Sites, calls: &[(InstanceId, Place)]) -> Result<Recipe,
             }));
             recipe.expected.new_blocks.push(local);
         }
-        recipe.steps.push(Step::new(&site, "Apply. The value changes once more, and then stays.", ["apply"]));
+        recipe.steps.push(Step::new(
+            &site,
+            "Apply. The value changes once more, with all that follows from it, and then stays.",
+            ["apply"],
+        ));
     }
     recipe.expected.needs_apply = true;
     Ok(recipe)

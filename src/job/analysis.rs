@@ -5,6 +5,8 @@ use std::path::PathBuf;
 
 use chrono::{DateTime, Utc};
 
+use rayon::prelude::*;
+
 use crate::catalog::Catalog;
 use crate::diagnosis::changes::Evidence;
 use crate::diagnosis::fleet::Fleet;
@@ -111,6 +113,8 @@ impl Gathered {
         for inputs in &mut self.workspaces {
             let is_later = |snapshot: &Snapshot| snapshot.time.is_some_and(|time| time > until);
             let stored = inputs.stored.iter().rposition(|stored| stored.entry.time <= until);
+            // The source is today's, and may have been edited since.
+            inputs.source = None;
             inputs.stored.truncate(stored.map_or(0, |last| last + 1));
             inputs.stored.last_mut().into_iter().for_each(|last| last.snapshot.again.retain(|time| *time <= until));
             inputs.fresh.truncate(inputs.fresh.iter().position(is_later).unwrap_or(usize::MAX));
@@ -139,9 +143,11 @@ impl Gathered {
         if has_stored {
             secrets.spread(joined.iter_mut().flat_map(|(.., snapshots)| snapshots));
         }
+        joined.retain(|(.., snapshots)| !snapshots.is_empty());
+        let folded =
+            joined.into_par_iter().map(|(name, source, schemas, all)| (history::fold(name, all), source, schemas));
         let mut workspaces = Vec::new();
-        for (name, source, schemas, snapshots) in joined.into_iter().filter(|(.., snapshots)| !snapshots.is_empty()) {
-            let mut history = history::fold(name, snapshots);
+        for (mut history, source, schemas) in folded.collect::<Vec<_>>() {
             history.describe(|kind| Some(schemas.get(kind).or_else(|| common.get(kind))?.resource.clone()));
             if history.runs.iter().all(|run| run.plan.is_none() && !run.has_state) {
                 errors.push(format!(

@@ -51,12 +51,11 @@ impl Replay<'_> {
         own.flat_map(super::Inputs::times).filter(|time| *time <= day).max().unwrap_or(day)
     }
 
-    /// Without the source, which is today's.
     fn findings_at(&self, until: DateTime<Utc>, only: Option<&[String]>) -> Vec<Finding> {
         let chosen =
             self.gathered.workspaces.iter().filter(|inputs| only.is_none_or(|only| only.contains(&inputs.name)));
         let mut gathered = Gathered {
-            workspaces: chosen.map(|inputs| super::Inputs { source: None, ..inputs.clone() }).collect(),
+            workspaces: chosen.cloned().collect(),
             schemas: self.gathered.schemas.clone(),
             applied: self.gathered.applied,
             ..Gathered::new(&self.gathered.secrets.key)

@@ -17,6 +17,19 @@ const TIME_LIMIT: Duration = Duration::from_secs(10);
 const MOST_ITEMS: usize = 20;
 const LONGEST_ITEM: usize = 500;
 
+fn url(variable: &str) -> Option<String> {
+    std::env::var(variable).ok().filter(|url| !url.trim().is_empty())
+}
+
+/// A warning for each owner whose news would quietly go elsewhere.
+pub fn unset_routes(owners: &[Owner]) -> Vec<String> {
+    let warning = |owner: &Owner| {
+        let variable = owner.webhook.as_ref().filter(|variable| url(variable).is_none())?;
+        Some(format!("{variable} is not set, so the news for {} goes to {WEBHOOK}", owner.name))
+    };
+    owners.iter().filter_map(warning).collect()
+}
+
 /// Each owner with a webhook gets its own news, and the common one all that reaches no owner. No news, no message.
 pub fn announce(
     news: &News,
@@ -24,7 +37,6 @@ pub fn announce(
     owners: &[Owner],
     owners_of: impl Fn(&str) -> Vec<String>,
 ) -> Result<(), String> {
-    let url = |variable: &str| std::env::var(variable).ok().filter(|url| !url.trim().is_empty());
     let route = |name: &String| {
         let variable =
             owners.iter().find(|owner| is_same_owner(&owner.name, name)).and_then(|owner| owner.webhook.as_deref());

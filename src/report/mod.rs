@@ -132,6 +132,12 @@ impl Report {
             .unwrap_or_default()
     }
 
+    /// `fix` needs the source, which a scan finds by itself.
+    pub fn fix_command<'a>(&'a self, flags: impl IntoIterator<Item = &'a str>) -> String {
+        let has_source = self.arguments.iter().any(|argument| argument.starts_with("--config"));
+        self.command(["fix"].into_iter().chain(flags).chain(["--config", "."].into_iter().filter(|_| !has_source)))
+    }
+
     /// Of the record, and then of the findings.
     pub fn lives(&self) -> impl Iterator<Item = trend::Life> {
         self.fixed.iter().cloned().chain(self.findings.iter().filter_map(trend::Life::of))

@@ -37,11 +37,9 @@ pub fn render(report: &Report) -> String {
     if let Some(first) = problems.first() {
         page.gap();
         page.paragraph(0, DIM, LEGEND);
-        page.paragraph(
-            0,
-            DIM,
-            &format!("More: `tfflap explain {}`, and `tfflap fix` for a patch where one is safe.", first.lead.id),
-        );
+        page.paragraph(0, DIM, "For the whole story, and for a patch where one is safe:");
+        page.command_line(&report.command(["explain", &first.lead.id]));
+        page.command_line(&report.fix_command([]));
     }
     let that_are = |status| notes.iter().filter(|entry| entry.lead.status == status).collect::<Vec<_>>();
     brief(&mut page, report, MENDED_HEADING, &that_are(Status::Mended));

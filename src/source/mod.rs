@@ -13,7 +13,7 @@ mod written;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use crate::snapshot::configuration::{Block, Module};
+use crate::snapshot::configuration::{Block, Form, Module};
 use crate::snapshot::{Address, Step};
 use files::ModuleFiles;
 
@@ -140,6 +140,7 @@ fn reconcile(source: &mut Module, planned: &Module, prefix: &str, strays: &mut V
             Some(found) => {
                 found.provider.clone_from(&block.provider);
                 restore_nested_blocks(found, block);
+                keep_planned_forms(found, block);
             }
             None => {
                 strays.push(format!("{prefix}{address}"));
@@ -165,6 +166,17 @@ fn reconcile(source: &mut Module, planned: &Module, prefix: &str, strays: &mut V
     }
 }
 
+/// A literal that has taken the place of an expression since the plan must not pass for what was planned.
+fn keep_planned_forms(found: &mut Block, planned: &Block) {
+    for (name, argument) in planned.arguments.iter().filter(|(_, argument)| argument.nested.is_empty()) {
+        if let Some(own) = found.arguments.get_mut(name).filter(|own| own.nested.is_empty())
+            && argument.form == Form::Other
+        {
+            own.form = Form::Other;
+        }
+    }
+}
+
 /// In JSON a nested block looks like an object, and only the plan tells them apart.
 fn restore_nested_blocks(found: &mut Block, planned: &Block) {
     for (name, argument) in planned.arguments.iter().filter(|(_, argument)| !argument.nested.is_empty()) {
@@ -179,7 +191,6 @@ fn restore_nested_blocks(found: &mut Block, planned: &Block) {
 
 /// The source has every argument that the plan has, and no function call where the plan has a constant.
 fn matches(found: &Block, planned: &Block) -> bool {
-    use crate::snapshot::configuration::Form;
     planned.arguments.iter().all(|(name, argument)| {
         found.arguments.get(name).is_some_and(|own| argument.form == Form::Other || own.impure_calls.is_empty())
     })

@@ -262,3 +262,52 @@ fn every_format_gives_the_other_causes() {
         );
     }
 }
+
+/// One resource, whose `input` has this expression in the plan's configuration.
+fn stamping(live: &str, wanted: &str, expression: Json) -> Plan {
+    let value = |at: &str| json!({"id": "a", "input": {"at": at}});
+    let mut plan = match live == wanted {
+        true => Plan::new().keep("acme_db.a", value(live)),
+        false => Plan::new().update("acme_db.a", value(live), value(wanted)),
+    };
+    let block = json!({"address": "acme_db.a", "mode": "managed", "type": "acme_db", "name": "a", "expressions": {"input": expression}});
+    plan.0["configuration"] = json!({"root_module": {"resources": [block]}});
+    plan
+}
+
+#[test]
+fn an_impure_call_that_a_literal_replaces_is_one_problem_until_it_is_put_back() {
+    let stamp = |day: usize| format!("2026-01-0{day}T00:00:00Z");
+    let impure = |live: &str| stamping(live, "?", json!({}));
+    let literal = |live: &str| stamping(live, "fixed", json!({"constant_value": {"at": "fixed"}}));
+    let mut job = Job::new();
+    for (name, at) in [("broken", "timestamp()"), ("mended", "\"fixed\"")] {
+        job.folder.write(
+            &format!("{name}/main.tf"),
+            format!("resource \"acme_db\" \"a\" {{\n  input = {{ at = {at} }}\n}}\n"),
+        );
+    }
+    let flapping = [1, 2, 3].map(|day| impure(&stamp(day)));
+    assert_eq!(job.record(&flapping.each_ref(), "--applied").announce("--config broken").len(), 1);
+    let id = job.analyze("--config broken").findings()[0]["id"].clone();
+    let alarm = |job: &Job, flags: &str| {
+        let finding = job
+            .run(&format!("analyze --format json {flags}"))
+            .findings()
+            .into_iter()
+            .find(|each| each["cause"] == "impure-value")
+            .unwrap();
+        assert_eq!(finding["id"], id);
+        finding
+    };
+    assert_eq!(alarm(&job, "--config mended")["status"], "mended");
+    assert_eq!(job.announce("--config mended"), NO_NEWS);
+
+    job.record(&[&literal(&stamp(4)), &literal("fixed"), &literal("fixed")], "--applied");
+    assert_eq!(alarm(&job, "--config mended")["status"], "resolved");
+    assert_eq!(job.analyze("--config mended").findings().len(), 1);
+    assert_eq!(alarm(&job, "--config mended --until 2026-01-03")["status"], "active");
+
+    job.record(&[&impure("fixed"), &impure(&stamp(8))], "--applied");
+    assert_eq!(alarm(&job, "--config broken")["began"]["spans"][0]["last_quiet"]["run"], 6);
+}

@@ -64,14 +64,21 @@ impl Found {
     }
 }
 
+/// The occurrences that one origin accounts for. Never empty.
+struct Spell<'a> {
+    series: &'a Series,
+    occurrences: &'a [Occurrence],
+    is_current: bool,
+}
+
 pub fn find<'a>(evidence: &'a Evidence) -> Vec<Fact<'a, Impurity<'a>>> {
     let mut by_origin: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for (id, series) in evidence.series().filter(|(_, series)| series.last().drivers.is_empty()) {
-        for found in always(evidence, id, series).map_or_else(|| origins(evidence, id, series), |found| vec![found]) {
-            by_origin
-                .entry((id.workspace, series.is_current, found.origin.clone()))
-                .or_default()
-                .push((id, series, found));
+    for (id, series) in evidence.series() {
+        let (spell, found) = latest_spell(evidence, id, series);
+        let is_current = series.is_current && spell.last().is_some_and(|last| std::ptr::eq(last, series.last()));
+        for found in found {
+            let holders = by_origin.entry((id.workspace, is_current, found.origin.clone())).or_default();
+            holders.push((id, Spell { series, occurrences: spell, is_current }, found));
         }
     }
     let mut facts = Vec::new();
@@ -80,21 +87,37 @@ pub fn find<'a>(evidence: &'a Evidence) -> Vec<Fact<'a, Impurity<'a>>> {
         let mut reached: Vec<InstanceId> = holders.iter().map(|(id, ..)| *id).collect();
         reached.dedup();
         let tie = std::hash::BuildHasher::hash_one(&foldhash::quality::FixedState::default(), reached);
-        facts.extend(holders.into_iter().map(|(id, series, found)| observe(evidence, id, series, found, tie)));
+        facts.extend(holders.into_iter().map(|(id, spell, found)| observe(evidence, id, spell, found, tie)));
     }
     facts
+}
+
+/// A known value ends a spell of unknown ones: the call was taken out, and may since have been put back.
+fn latest_spell<'a>(evidence: &Evidence, id: InstanceId, series: &'a Series) -> (&'a [Occurrence], Vec<Found>) {
+    let all = &series.occurrences[..];
+    let of_whole = || always(evidence, id, series).map_or_else(|| origins(evidence, id, series), |found| vec![found]);
+    let found = if series.last().drivers.is_empty() { of_whole() } else { Vec::new() };
+    let unknown =
+        all.chunk_by(|a, b| a.edit.is_unknown() == b.edit.is_unknown()).rfind(|some| some[0].edit.is_unknown());
+    match (&series.target, unknown) {
+        (Target::Attribute(path), Some(spell @ [.., last])) if found.is_empty() && last.drivers.is_empty() => {
+            (spell, of_unknown(evidence, id, spell, &path[0]))
+        }
+        _ => (all, found),
+    }
 }
 
 fn observe<'a>(
     evidence: &'a Evidence,
     id: InstanceId,
-    series: &'a Series,
+    Spell { series, occurrences, is_current }: Spell<'a>,
     found: Found,
     tie: u64,
 ) -> Fact<'a, Impurity<'a>> {
-    let (first, last, exists) = (&series.occurrences[0], series.last(), series.target != Target::Creation);
+    let (first, last, exists) =
+        (&occurrences[0], &occurrences[occurrences.len() - 1], series.target != Target::Creation);
     let run = &evidence.history(id.workspace).runs[last.last];
-    let mut part = Part::of(id, series, if exists { &series.occurrences[..] } else { std::slice::from_ref(last) });
+    let mut part = Part::of(id, series, if exists { occurrences } else { std::slice::from_ref(last) });
     part.attributes.extend(found.attribute.clone());
     let beside = evidence.changes(id).series.iter().filter(|other| !other.last().drifted);
     part.explains
@@ -104,20 +127,21 @@ fn observe<'a>(
     let impurity = Impurity {
         series: exists.then_some(series),
         proven_returns: if exists {
-            series.pairs().filter(is_a_return).count() + usize::from(first.start == Start::AfterCreation)
+            occurrences.iter().zip(&occurrences[1..]).filter(is_a_return).count()
+                + usize::from(first.start == Start::AfterCreation)
         } else {
             0
         },
         // One plan by itself may be the one that brings the value in.
         has_bitten: exists
-            && (follows_apply || series.occurrences.len() > 1 || (first.start != Start::Edited && first.plans > 1)),
+            && (follows_apply || occurrences.len() > 1 || (first.start != Start::Edited && first.plans > 1)),
         is_trigger: evidence.attributes(id, last.last).role(found.attribute.as_slice()) == Role::Trigger,
         is_assumed: run.is_assumed,
         origin: found.origin,
         via: found.via,
     };
     let is_mended = found.is_mended || mending::is_removed(evidence, id);
-    Fact::new(impurity, part, Course { has_ended: !series.is_current, absence: None, is_mended }, tie)
+    Fact::new(impurity, part, Course { has_ended: !is_current, absence: None, is_mended }, tie)
 }
 
 fn always(evidence: &Evidence, id: InstanceId, series: &Series) -> Option<Found> {
@@ -144,8 +168,9 @@ fn origins(evidence: &Evidence, id: InstanceId, series: &Series) -> Vec<Found> {
         names.flat_map(|name| of_new(evidence, id, run, &name.as_str().into())).collect::<Vec<_>>()
     };
     match (&series.target, seen.action()) {
-        (Target::Attribute(path), _) if last.edit.is_unknown() => of_unknown(evidence, id, series, &path[0]),
-        (Target::Attribute(path), _) if !last.drifted => of_known(evidence, id, series, &path[0]),
+        (Target::Attribute(path), _) if !last.drifted && !last.edit.is_unknown() => {
+            of_known(evidence, id, series, &path[0])
+        }
         (Target::Creation, _) if series.is_current => of_arguments(),
         (Target::Whole, Action::Read) => {
             let plan = evidence.history(id.workspace).runs[run].plan.as_ref();
@@ -217,8 +242,8 @@ fn trail(evidence: &Evidence, id: InstanceId, trace: &Trace, attribute: &Name) -
     )
 }
 
-fn of_unknown(evidence: &Evidence, id: InstanceId, series: &Series, attribute: &Name) -> Vec<Found> {
-    let last = series.last();
+fn of_unknown(evidence: &Evidence, id: InstanceId, spell: &[Occurrence], attribute: &Name) -> Vec<Found> {
+    let Some(last) = spell.last() else { return Vec::new() };
     let (attributes, trace) = (evidence.attributes(id, last.last), evidence.trace(id, last.last, attribute));
     let mut in_source = calls(&trace, attributes.block, Some(attribute));
     let looks_generated = has_look(&last.edit.removed, |_| true);
@@ -240,7 +265,7 @@ fn of_unknown(evidence: &Evidence, id: InstanceId, series: &Series, attribute: &
             .into_iter()
             .collect();
     }
-    let has_returned = series.occurrences.iter().any(Occurrence::follows_a_write);
+    let has_returned = spell.iter().any(Occurrence::follows_a_write);
     // In a list that is set as a whole, it may be the provider that makes a field unknown.
     let is_exact = argument.is_some_and(|argument| {
         !argument.nested.is_empty() || !matches!(evidence.seen(id, last.last).wanted().get(attribute), Value::List(_))

@@ -99,7 +99,7 @@ impl<R: BufRead> Lines<R> {
 /// Also without Jenkins's hidden notes. `gh` writes the escape character as `^[`.
 fn without_colours(mut raw: &str, plain: &mut String) {
     plain.clear();
-    while let Some(at) = raw.bytes().position(|byte| matches!(byte, 0x1b | b'^')) {
+    while let Some(at) = memchr::memchr2(0x1b, b'^', raw.as_bytes()) {
         plain.push_str(&raw[..at]);
         let sequence = raw[at..].strip_prefix("\x1b[").or(raw[at..].strip_prefix("^[["));
         let rest =
@@ -150,7 +150,7 @@ fn without_prefixes<'a>(mut text: &'a str, stream: &mut String, stamp: &mut Stri
     if let Some(section) = text.strip_prefix("section_start:").or(text.strip_prefix("section_end:")) {
         section.split(':').next().unwrap_or_default().clone_into(stamp);
     }
-    text = text.rsplit('\r').next().unwrap_or(text);
+    text = &text[memchr::memrchr(b'\r', text.as_bytes()).map_or(0, |at| at + 1)..];
     if starts_like(text, "00:00:00 ") {
         text = text[9..].strip_prefix(' ').unwrap_or(&text[9..]);
     }

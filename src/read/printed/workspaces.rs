@@ -42,8 +42,12 @@ fn changed(run: &Run) -> Vec<(Name, bool)> {
 }
 
 impl Group {
+    fn is_namesake(&self, run: &Run) -> bool {
+        run.place.is_some() && run.place == self.place
+    }
+
     /// How well a run fits, if it can be of this workspace.
-    fn fit(&self, run: &Run, changed: &[(Name, bool)]) -> Option<(bool, isize, bool)> {
+    fn fit(&self, run: &Run, changed: &[(Name, bool)]) -> Option<(isize, bool)> {
         let (mut agreeing, mut differing, mut is_proven) = (0, 0, false);
         let is_made = |address: &Name| changed.iter().any(|(own, is_new)| own == address && *is_new);
         for (address, id, known) in
@@ -68,7 +72,7 @@ impl Group {
         };
         let begins_anew = agreeing == 0 && self.ids.len() > 1 && self.ids.keys().all(creates);
         let says_nothing = run.ids.is_empty() && changed.is_empty();
-        let is_namesake = run.place.is_some() && run.place == self.place;
+        let is_namesake = self.is_namesake(run);
         let fits = match (&run.place, &self.place) {
             (Some(Place::Named(_)), _) if is_namesake => true,
             (Some(_), Some(_)) if !is_namesake => is_proven && agreeing > differing,
@@ -80,7 +84,7 @@ impl Group {
                     && (differing == 0 || is_proven || agreeing > differing && !self.has_other_unique_ids(run))
             }
         };
-        fits.then_some((is_namesake, agreeing - differing, overlaps))
+        fits.then_some((agreeing - differing, overlaps))
     }
 
     /// Names such as `app` are the same in each environment, while the ids that a cloud makes up never are.
@@ -101,7 +105,7 @@ impl Group {
 
 /// For each run, its workspace's name below the directory; `None` for the directory's own.
 pub fn assign(runs: &[&Run], in_json: &[&Snapshot]) -> Vec<Option<String>> {
-    let mut groups = Vec::new();
+    let mut groups: Vec<Group> = Vec::new();
     if !in_json.is_empty() {
         let mut home = Group { is_at_home: true, ..Group::default() };
         for change in in_json.iter().flat_map(|snapshot| changes(std::slice::from_ref(*snapshot))) {
@@ -122,9 +126,11 @@ pub fn assign(runs: &[&Run], in_json: &[&Snapshot]) -> Vec<Option<String>> {
     let mut chosen = vec![0; runs.len()];
     for (position, at) in in_time.into_iter().enumerate() {
         let (run, changed) = (runs[at], changed(runs[at]));
-        let fits =
-            groups.iter().enumerate().filter_map(|(at, group)| Some((group.fit(run, &changed)?, group.last_run, at)));
-        chosen[at] = fits.max().map_or(groups.len(), |(.., at)| at);
+        let best = |are_namesakes: bool| {
+            let some = groups.iter().enumerate().filter(|(_, group)| group.is_namesake(run) == are_namesakes);
+            some.filter_map(|(at, group)| Some((group.fit(run, &changed)?, group.last_run, at))).max()
+        };
+        chosen[at] = best(true).or_else(|| best(false)).map_or(groups.len(), |(.., at)| at);
         groups.resize_with(groups.len().max(chosen[at] + 1), Group::default);
         let group = &mut groups[chosen[at]];
         (group.place, group.last_run) = (group.place.take().or(run.place.clone()), position);

@@ -74,7 +74,7 @@ impl<'a> Card<'a> {
         let Finding { fix, id, .. } = self.finding;
         let is_unsafe = (fix.safety == Some(Safety::Unsafe)).then_some("--unsafe");
         fix.has_patch.then(|| {
-            self.report.command(["fix", "--finding", id].into_iter().chain(is_unsafe).chain(["--verify", "--write"]))
+            self.report.fix_command(["--finding", id].into_iter().chain(is_unsafe).chain(["--verify", "--write"]))
         })
     }
 

@@ -45,6 +45,7 @@ fn a_shard_that_dies_leaves_its_workspaces_unplanned_and_resolves_nothing() {
 
     module(&folder, "b", &[Plan::new()]);
     night(&folder, "3", &[2, 3]);
+    assert!(folder.run("analyze").err.contains("the latest shards did not plan b and e"));
     let missed = report();
     assert_eq!(missed["coverage"]["planned"], 3);
     assert_eq!([&missed["findings"][0]["status"], &missed["findings"][0]["baseline"]], ["active", "ongoing"]);
