@@ -2,6 +2,8 @@
 #![no_main]
 #![allow(dead_code, unused_imports)]
 
+#[path = "../../src/compare/mod.rs"]
+mod compare;
 #[path = "../../src/read/memo.rs"]
 mod read;
 #[path = "../../src/snapshot/mod.rs"]

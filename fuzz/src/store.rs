@@ -2,6 +2,8 @@
 
 #[path = "../../src/store/envelope.rs"]
 mod envelope;
+#[path = "../../src/store/hint.rs"]
+mod hint;
 #[path = "../../src/store/listing.rs"]
 mod listing;
 #[path = "../../src/store/wire.rs"]

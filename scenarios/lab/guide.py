@@ -26,7 +26,9 @@ def the_guide_holds(lab: Lab) -> None:
         done = lab.run("sh", "-ec", f"exec 2>&1\n{commands}", check=False)
         missing = [line for line in shown.splitlines() if not _is_printed(line, done.stdout)]
         if done.returncode not in (0, 2) or missing:
-            raise LabError(f"{commands}exited with {done.returncode}, lacks {missing}:\n{done.stdout}")
+            raise LabError(
+                f"{commands}exited with {done.returncode}, lacks {missing}:\n{done.stdout}"
+            )
 
 
 def _is_printed(line: str, output: str) -> bool:

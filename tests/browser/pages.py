@@ -18,14 +18,15 @@ def report(snapshots: Path, page: Path) -> list[Any]:
     return json.loads(done.stdout)["findings"]
 
 
-def write_drift(directory: Path, addresses: list[str], runs: int, tag: str = "Owner") -> None:
-    """Plans in which something outside keeps changing a tag of each address."""
+def write_drift(directory: Path, addresses: list[str], runs: int, tag: str = "") -> None:
+    """Plans in which something outside keeps changing this tag, or one of each address's own."""
     directory.mkdir(parents=True)
     for run in range(runs):
         drift, changes = [], []
         for at, address in enumerate(addresses):
-            live = {"id": f"thing-{at}", "tags": {tag: f"{tag} {at} {run}"}}
-            wanted = {"id": f"thing-{at}", "tags": {tag: f"team {at}"}}
+            key = tag or address
+            live = {"id": f"thing-{at}", "tags": {key: f"{key} {at} {run}"}}
+            wanted = {"id": f"thing-{at}", "tags": {key: f"team {at}"}}
             for entries, before, after in [(drift, wanted, live), (changes, live, wanted)]:
                 change = {"actions": ["update"], "before": before, "after": after}
                 entries.append({"address": address, "change": change})
@@ -46,7 +47,7 @@ def write_markup(directory: Path) -> None:
 
 
 def write_thousand(directory: Path) -> None:
-    """A month of ten workspaces. No two names are alike, so nothing folds."""
+    """A month of ten workspaces. No two names or tags are alike, so nothing folds."""
     for team in range(10):
         addresses = [f"a_thing.n{team}_{at:02}" for at in range(100)]
         write_drift(directory / f"team{team}", addresses, 30)

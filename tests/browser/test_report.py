@@ -98,8 +98,8 @@ class Report(unittest.TestCase):
     def test_a_command_is_copied_whole(self) -> None:
         self.browser.evaluate("navigator.clipboard.writeText = async (text) => (copied = text), 0")
         first = self.shown()[0]
-        self.browser.each(f"[id='{first}'] .fix .copy", "e.click()")
-        self.assertRegex(self.browser.evaluate("copied"), f"^tfflap fix .*{first}")
+        self.browser.each(f"[id='{first}'] .copy", "e.click()")
+        self.assertRegex(self.browser.evaluate("copied"), f"^tfflap explain {first} .*snapshots$")
 
     def test_either_workspace_of_a_fight_finds_it(self) -> None:
         for workspace in {root["workspace"] for each in self.findings for root in each["roots"]}:
@@ -127,7 +127,8 @@ class Report(unittest.TestCase):
         self.assertEqual(self.browser.each("article:focus-within", "e.id"), [first])
         self.assertEqual(self.browser.each(":focus", "getComputedStyle(e).outlineStyle"), ["solid"])
         self.browser.press("/", "Tab", "Tab", "ArrowDown")
-        self.assertEqual(self.matching(), self.ids(verdict=self.findings[0]["verdict"]))
+        first_verdict = self.browser.each("#verdict option", "e.value")[1]
+        self.assertEqual(self.matching(), self.ids(verdict=first_verdict))
         self.browser.press("Tab", "Enter")
         self.assertEqual(self.matching(), self.ids())
 
