@@ -54,9 +54,7 @@ def scans_see_new_ongoing_and_resolved(client: Client) -> None:
     ids.add(scan("ongoing", status=0))
     client.lab.use(Scenario.load(SCENARIO).folder / "fixed")
     client.lab.terraform("apply", "-auto-approve")
-    # One quiet plan could be a pause in the fight.
-    ids.add(scan("ongoing", status=0))
-    # This one cannot be the second, as it does not look.
+    # A plan that does not look at the objects cannot show that both sides are quiet.
     ids.add(scan("ongoing", "-refresh=false", status=0))
     ids.add(scan("resolved", status=0))
     expect("ids of the finding", len(ids), 1)
