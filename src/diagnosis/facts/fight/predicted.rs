@@ -167,7 +167,9 @@ fn collection<'a>(
     member: Sighting,
 ) -> Option<Clash<'a>> {
     let mut clash = documented::of_collection(evidence, entry, owner, member);
-    let block = evidence.block(owner, run);
+    // A plan that only saw the member still has the owner's block, which may have changed since.
+    let latest = if owner.workspace == member.0.workspace { run.max(member.1) } else { run };
+    let block = evidence.block(owner, latest).or_else(|| evidence.block(owner, run));
     let has_source = block.is_some_and(|block| block.place.is_some());
     let settings = &evidence
         .configuration(owner.workspace, run)
