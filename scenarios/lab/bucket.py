@@ -29,15 +29,19 @@ def concurrent_records_lose_nothing(client: Client) -> None:
 
 def the_versions_of_a_state_are_recorded_once(client: Client) -> None:
     key = "env:/a b/app.tfstate"
-    client.s3.create_bucket(Bucket="states")
-    client.s3.put_bucket_versioning(Bucket="states", VersioningConfiguration={"Status": "Enabled"})
+    client.s3.create_bucket(Bucket="versioned")
+    client.s3.put_bucket_versioning(
+        Bucket="versioned", VersioningConfiguration={"Status": "Enabled"}
+    )
     state = json.loads(client.lab.state_file().read_text())
     for serial in range(3):
-        client.s3.put_object(Bucket="states", Key=key, Body=json.dumps(state | {"serial": serial}))
-        client.s3.put_object(Bucket="states", Key=f"{key}.tflock", Body="{}")
-        client.s3.delete_object(Bucket="states", Key=f"{key}.tflock")
+        client.s3.put_object(
+            Bucket="versioned", Key=key, Body=json.dumps(state | {"serial": serial})
+        )
+        client.s3.put_object(Bucket="versioned", Key=f"{key}.tflock", Body="{}")
+        client.s3.delete_object(Bucket="versioned", Key=f"{key}.tflock")
     for said in ("recorded 3 snapshots", "recorded 0 snapshots; 3 already there"):
-        line = client.run("record", "versions", f"s3://states/{key}", "--workspace", "app")
+        line = client.run("record", "versions", f"s3://versioned/{key}", "--workspace", "app")
         expect("record", line, f"app: {said}\n")
 
 
