@@ -1,6 +1,7 @@
 //! What a provider's maintainers know of one resource's diff. docs/catalogue.md describes the keys.
 
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
+use wildmatch::WildMatch;
 
 use super::Types;
 
@@ -8,9 +9,14 @@ use super::Types;
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct KeyOwner {
-    pub keys: Vec<String>,
+    #[serde(deserialize_with = "wildcards")]
+    pub keys: Vec<WildMatch>,
     pub owner: String,
     pub source: String,
+}
+
+fn wildcards<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<WildMatch>, D::Error> {
+    Ok(Vec::<String>::deserialize(deserializer)?.iter().map(|pattern| WildMatch::new(pattern)).collect())
 }
 
 /// Something that a service is known to do with an argument.

@@ -1,7 +1,5 @@
 //! Finds the entries that know something of one resource's diff.
 
-use wildmatch::WildMatch;
-
 use super::knowledge::{Behaviour, Direction, Document, KeyOwner};
 use super::{Catalog, Types};
 use crate::compare::Edit;
@@ -35,7 +33,7 @@ impl Catalog {
     }
 
     pub fn owner_of_key(&self, key: &str) -> Option<&KeyOwner> {
-        self.key_owners.iter().find(|entry| entry.keys.iter().any(|pattern| WildMatch::new(pattern).matches(key)))
+        self.key_owners.iter().find(|entry| entry.keys.iter().any(|pattern| pattern.matches(key)))
     }
 
     pub fn document(&self, resource_type: &str, path: &[Name]) -> Option<&Document> {

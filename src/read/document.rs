@@ -5,10 +5,10 @@ use std::collections::HashMap;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::entries::Successors;
 use super::fault::Fault;
 use super::fields::Document;
 use super::pool::Pool;
+use super::recent::Recent;
 use super::text::{MOST_VALUES_IN_A_PART, limit_values};
 use super::{log, plan, schema, state};
 use crate::snapshot::schema::ProviderSchemas;
@@ -33,7 +33,7 @@ struct EmptyState {
 }
 
 /// Every snapshot and schema in a file. Lines that are not JSON, as CI wrappers add, are passed over.
-pub fn parse(text: &str, label: &str, pool: &Pool, successors: &mut Successors) -> Result<Parsed, Fault> {
+pub fn parse(text: &str, label: &str, pool: &Pool, recent: &mut Recent) -> Result<Parsed, Fault> {
     if text.starts_with("PK\x03\x04") {
         return Err(if text.contains("tfplan") { Fault::BinaryPlan } else { Fault::Unrelated });
     }
@@ -42,7 +42,7 @@ pub fn parse(text: &str, label: &str, pool: &Pool, successors: &mut Successors) 
     while let Some(start) = next_object(rest) {
         // In the plan text, the argument of `jsonencode` opens like an object.
         let is_ours = || looks_like_terraform(start) && !is_plan_text(&text[..text.len() - start.len()]);
-        let split = match successors.split(start) {
+        let split = match recent.successors.split(start) {
             Ok(split) => split,
             Err(_) if schema::opens(start) => return Err(Fault::BrokenSchema),
             Err(error) if error.is_eof() || is_ours() => return Err(error.into()),
@@ -74,7 +74,7 @@ pub fn parse(text: &str, label: &str, pool: &Pool, successors: &mut Successors) 
             }
             schemas.get_or_insert_default().extend(schema::parse(providers)?);
         } else {
-            snapshots.extend(recognise(document, &split.outline, label, pool)?);
+            snapshots.extend(recognise(document, &split.outline, label, pool, recent)?);
         }
     }
     match snapshots.len() {
@@ -100,7 +100,13 @@ pub fn last_plan(mut text: &str) -> Result<serde_json::Value, Fault> {
     last.ok_or(Fault::Unrelated)
 }
 
-fn recognise(document: Document, text: &str, label: &str, pool: &Pool) -> Result<Option<Snapshot>, Fault> {
+fn recognise(
+    document: Document,
+    text: &str,
+    label: &str,
+    pool: &Pool,
+    recent: &mut Recent,
+) -> Result<Option<Snapshot>, Fault> {
     let format = document.format_version.as_ref().and_then(Value::scalar_text);
     let is_plan = document.is_plan();
     let is_empty_state = || serde_json::from_str::<EmptyState>(text).is_ok();
@@ -122,9 +128,9 @@ fn recognise(document: Document, text: &str, label: &str, pool: &Pool) -> Result
                     .to_owned(),
             );
         }
-        Content::Plan(plan::parse(document, pool)?)
+        Content::Plan(plan::parse(document, pool, recent)?)
     } else if format.is_some() && (document.values.is_some() || is_empty_state()) {
-        Content::State(state::parse_shown(document.values, document.entries, pool)?)
+        Content::State(state::parse_shown(document.values, document.entries, pool, recent)?)
     } else if let Some(version) = raw_version
         && document.serial.is_some()
         && document.backend.is_none()
@@ -149,7 +155,11 @@ fn recognise(document: Document, text: &str, label: &str, pool: &Pool) -> Result
 fn repeated_address(content: &Content) -> Option<&str> {
     fn first<'a>(entries: impl ExactSizeIterator<Item = (&'a Address, bool)>) -> Option<&'a str> {
         let mut seen = foldhash::HashSet::with_capacity_and_hasher(entries.len(), Default::default());
-        entries.filter(|(_, deposed)| !deposed).map(|(address, _)| address.as_str()).find(|each| !seen.insert(*each))
+        entries
+            .filter(|(_, deposed)| !deposed)
+            .map(|(address, _)| address)
+            .find(|each| !seen.insert(*each))
+            .map(Address::as_str)
     }
     let (changes, drift, resources) = match content {
         Content::Plan(plan) => (&plan.changes[..], &plan.drift[..], &plan.prior),

@@ -18,6 +18,8 @@ const DEEPEST: usize = 128;
 pub struct Entry<'a> {
     pub text: &'a str,
     pub hash: u128,
+    /// Counts the distinct entries in the order in which the reader first met them.
+    pub number: usize,
 }
 
 pub struct Split<'a> {
@@ -28,9 +30,19 @@ pub struct Split<'a> {
     pub rest: &'a str,
 }
 
-/// By an entry's hash, the length and hash of the one that followed it.
+/// Which entry followed which. They are kept in the order in which they came, so the next is usually in the cache.
 #[derive(Default)]
-pub struct Successors(HashMap<u128, (usize, u128)>);
+pub struct Successors {
+    known: Vec<Known>,
+    numbers: HashMap<u128, usize>,
+    first: Option<usize>,
+}
+
+struct Known {
+    length: usize,
+    hash: u128,
+    next: Option<usize>,
+}
 
 impl Successors {
     pub fn split<'a>(&mut self, text: &'a str) -> Result<Split<'a>, serde_json::Error> {
@@ -43,6 +55,31 @@ impl Successors {
                 .err()
                 .unwrap_or_else(|| serde::de::Error::custom("not JSON"))),
         }
+    }
+
+    fn after(&mut self, previous: Option<usize>) -> &mut Option<usize> {
+        match previous {
+            Some(number) => &mut self.known[number].next,
+            None => &mut self.first,
+        }
+    }
+
+    /// The entry that followed `previous` last time, if the text starts with it.
+    fn expected<'a>(&mut self, previous: Option<usize>, rest: &'a str) -> Option<Entry<'a>> {
+        let number = (*self.after(previous))?;
+        let Known { length, hash, .. } = self.known[number];
+        let text = rest.get(..length).filter(|text| text.ends_with('}') && xxh3_128(text.as_bytes()) == hash)?;
+        Some(Entry { text, hash, number })
+    }
+
+    fn learn<'a>(&mut self, previous: Option<usize>, text: &'a str) -> Entry<'a> {
+        let hash = xxh3_128(text.as_bytes());
+        let number = *self.numbers.entry(hash).or_insert_with(|| {
+            self.known.push(Known { length: text.len(), hash, next: None });
+            self.known.len() - 1
+        });
+        *self.after(previous) = Some(number);
+        Entry { text, hash, number }
     }
 }
 
@@ -73,23 +110,15 @@ impl<'a> Walk<'a, '_> {
     }
 
     fn entry(&mut self) -> Option<()> {
-        let (rest, previous) =
-            (self.split.rest.trim_ascii_start(), self.split.entries.last().map_or(0, |entry| entry.hash));
-        let expected = self
-            .successors
-            .0
-            .get(&previous)
-            .and_then(|(length, hash)| Some(Entry { text: rest.get(..*length)?, hash: *hash }));
-        let entry =
-            match expected.filter(|entry| entry.text.ends_with('}') && xxh3_128(entry.text.as_bytes()) == entry.hash) {
-                Some(entry) => entry,
-                None => {
-                    let text = self.scan()?;
-                    let hash = xxh3_128(text.as_bytes());
-                    self.successors.0.insert(previous, (text.len(), hash));
-                    Entry { text, hash }
-                }
-            };
+        let rest = self.split.rest.trim_ascii_start();
+        let previous = self.split.entries.last().map(|entry| entry.number);
+        let entry = match self.successors.expected(previous, rest) {
+            Some(entry) => entry,
+            None => {
+                let text = self.scan()?;
+                self.successors.learn(previous, text)
+            }
+        };
         self.split.rest = &rest[entry.text.len()..];
         write!(self.split.outline, "{}", self.split.entries.len()).ok()?;
         self.split.entries.push(entry);

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::io::Cursor;
 
 use super::discover::{DEFAULT_WORKSPACE, Input};
-use super::entries::Successors;
 use super::fault::Fault;
 use super::indirect::{self, BinaryPlan, Show};
 use super::pool::Pool;
 use super::printed::{self, Found, Run, workspaces};
+use super::recent::Recent;
 use super::{Recording, document, text};
 use crate::snapshot::schema::ProviderSchemas;
 use crate::snapshot::{Content, Snapshot};
@@ -24,7 +24,7 @@ pub struct Contents {
 /// A lone file that is no whole plan may be a paste. Of a log that was cut off, it is still not known what followed.
 pub fn read_alone(input: &Input, pool: &Pool, show: Option<Show>) -> Result<Contents, Fault> {
     let mut buffer = Vec::new();
-    let whole = read(input, pool, show, &mut buffer, &mut Successors::default());
+    let whole = read(input, pool, show, &mut buffer, &mut Recent::default());
     let is_cut_off = |run: &Run| matches!(&run.snapshots[..], [Snapshot { content: Content::Plan(plan), .. }] if plan.context.broken);
     let has_no_plan = |run: &Run| {
         run.snapshots.iter().all(|snapshot| matches!(&snapshot.content, Content::Log(log) if log.outcomes.is_empty()))
@@ -60,7 +60,7 @@ pub fn read_bytes(bytes: &[u8], label: &str, job: &str, pool: &Pool) -> Result<C
     let text = encoding_rs::UTF_8.decode(bytes).0;
     text::limit_values(&text, text::MOST_VALUES)?;
     Ok(Contents {
-        snapshots: document::parse(&text, label, pool, &mut Successors::default())?.snapshots,
+        snapshots: document::parse(&text, label, pool, &mut Recent::default())?.snapshots,
         ..Contents::default()
     })
 }
@@ -71,7 +71,7 @@ pub fn read(
     pool: &Pool,
     show: Option<Show>,
     buffer: &mut Vec<u8>,
-    successors: &mut Successors,
+    recent: &mut Recent,
 ) -> Result<Contents, Fault> {
     let label = input.label();
     // A pipe cannot be read twice.
@@ -87,7 +87,7 @@ pub fn read(
         Some(Err(fault @ (Fault::TooLarge | Fault::PrintedTooLarge))) => return Err(fault),
         other => other,
     };
-    let mut parsed = document::parse(&text::load(input.path.as_deref(), buffer)?, &label, pool, successors);
+    let mut parsed = document::parse(&text::load(input.path.as_deref(), buffer)?, &label, pool, recent);
     if let Err(Fault::BinaryPlan) = parsed {
         let plan = BinaryPlan { bytes: buffer, path: input.path.as_deref(), workspace: &input.workspace };
         parsed = indirect::parse(&plan, show, &label, pool);

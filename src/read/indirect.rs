@@ -5,9 +5,9 @@ use std::path::Path;
 use chrono::{DateTime, Utc};
 
 use super::document::{self, Parsed};
-use super::entries::Successors;
 use super::fault::Fault;
 use super::pool::Pool;
+use super::recent::Recent;
 use super::{redaction, text};
 use crate::snapshot::{Content, DigestKey, Snapshot};
 
@@ -28,7 +28,7 @@ fn json_of(plan: &BinaryPlan, show: Option<Show>) -> Result<String, Fault> {
 }
 
 pub fn parse(plan: &BinaryPlan, show: Option<Show>, label: &str, pool: &Pool) -> Result<Parsed, Fault> {
-    document::parse(&json_of(plan, show)?, label, pool, &mut Successors::default()).map_err(|fault| match fault {
+    document::parse(&json_of(plan, show)?, label, pool, &mut Recent::default()).map_err(|fault| match fault {
         Fault::Unrelated | Fault::Empty => Fault::NotShown("Here that printed no plan".to_owned()),
         other => other,
     })
@@ -59,11 +59,11 @@ pub fn state_versions(
     key: &DigestKey,
     errors: &mut Vec<String>,
 ) -> Vec<Snapshot> {
-    let (pool, mut successors, mut states) = (Pool::new(key), Successors::default(), Vec::new());
+    let (pool, mut recent, mut states) = (Pool::new(key), Recent::default(), Vec::new());
     for StateVersion { label, time, bytes } in versions {
         let text = encoding_rs::UTF_8.decode(&bytes).0;
         let parsed = text::limit_values(&text, text::MOST_VALUES)
-            .and_then(|()| document::parse(&text, &label, &pool, &mut successors));
+            .and_then(|()| document::parse(&text, &label, &pool, &mut recent));
         match parsed.map(|mut parsed| parsed.snapshots.pop()) {
             Ok(Some(state @ Snapshot { content: Content::State(_), .. })) => {
                 states.push(Snapshot { time: Some(time), ..state })

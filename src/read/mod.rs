@@ -19,6 +19,7 @@ mod order;
 mod plan;
 mod pool;
 mod printed;
+mod recent;
 mod recording;
 mod redaction;
 mod schema;
@@ -199,8 +200,8 @@ fn read_all(inputs: &[Input], pool: &Pool, show: Option<Show>) -> Vec<Result<Con
     // A scan reads its plans one by one, under a bar of its own.
     let progress = if inputs.len() > 1 { progress("reading", inputs.len()) } else { ProgressBar::hidden() };
     let read_share = |inputs: &[Input]| {
-        let (mut buffer, mut successors) = (Vec::new(), entries::Successors::default());
-        let read_one = |input: &Input| file::read(input, pool, show, &mut buffer, &mut successors);
+        let (mut buffer, mut recent) = (Vec::new(), recent::Recent::default());
+        let read_one = |input: &Input| file::read(input, pool, show, &mut buffer, &mut recent);
         inputs.iter().map(read_one).inspect(|_| progress.inc(1)).collect::<Vec<_>>()
     };
     inputs.par_chunks(share).flat_map_iter(read_share).collect()

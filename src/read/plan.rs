@@ -8,6 +8,7 @@ use serde_json::value::RawValue;
 use super::fault::Fault;
 use super::fields::Document;
 use super::pool::Pool;
+use super::recent::Recent;
 use super::{configuration, is_secret_name, state};
 use crate::snapshot::{Action, Address, Change, Name, Plan, PlanContext, Reason, Resource, Value};
 
@@ -38,10 +39,11 @@ struct Sides<'a> {
     replace_paths: Value,
 }
 
-pub fn parse(document: Document, pool: &Pool) -> Result<Plan, Fault> {
-    let changes = |positions: &Option<Vec<usize>>| -> Result<Vec<_>, Fault> {
-        let entries = positions.iter().flatten().filter_map(|at| document.entries.get(*at));
-        entries.map(|entry| pool.changes.by_hash(entry.hash, || parse_change(entry.text, pool))).collect()
+pub fn parse(document: Document, pool: &Pool, recent: &mut Recent) -> Result<Plan, Fault> {
+    let mut changes = |positions: &Option<Vec<usize>>| {
+        let entries: Vec<_> =
+            positions.iter().flatten().filter_map(|at| Some((*document.entries.get(*at)?, ()))).collect();
+        recent.changes.parse_all(&pool.changes, &entries, |text, ()| parse_change(text, pool))
     };
     let configuration = document
         .configuration
@@ -73,7 +75,8 @@ pub fn parse(document: Document, pool: &Pool) -> Result<Plan, Fault> {
     let is_old = document.format_version.as_ref().and_then(Value::text) == Some("0.1");
     let (changes, drift) = (changes(&document.resource_changes)?, changes(&document.resource_drift)?);
     let prior =
-        state::parse_shown(document.prior_state.and_then(|prior| prior.values), document.entries, pool)?.resources;
+        state::parse_shown(document.prior_state.and_then(|prior| prior.values), document.entries, pool, recent)?
+            .resources;
     let is_complete = document.complete.unwrap_or_else(|| covers_the_state(&changes, &prior));
     Ok(Plan {
         changes,

@@ -9,6 +9,7 @@ use super::entries::Entry;
 use super::fault::Fault;
 use super::fields::{Document, Values};
 use super::pool::Pool;
+use super::recent::Recent;
 use crate::snapshot::{Address, Key, Name, Resource, State, Value};
 
 #[derive(Deserialize)]
@@ -39,22 +40,24 @@ struct RawBlock {
     instances: Value,
 }
 
-pub fn parse_shown(values: Option<Values>, entries: &[Entry], pool: &Pool) -> Result<State, Fault> {
-    let mut state = State::default();
-    let Some(values) = values else { return Ok(state) };
+pub fn parse_shown(
+    values: Option<Values>,
+    entries: &[Entry],
+    pool: &Pool,
+    recent: &mut Recent,
+) -> Result<State, Fault> {
+    let Some(values) = values else { return Ok(State::default()) };
     note_outputs(&values.outputs, pool);
-    let mut modules: Vec<_> = values.root_module.into_iter().collect();
+    let (mut modules, mut shown) = (Vec::from_iter(&values.root_module), Vec::new());
     while let Some(module) = modules.pop() {
-        let prefix = module.address.unwrap_or_default();
+        let prefix = module.address.as_deref().unwrap_or_default();
         let of_module = xxhash_rust::xxh3::xxh3_128(prefix.as_bytes());
-        for entry in module.resources.iter().flatten().filter_map(|at| entries.get(*at)) {
-            state
-                .resources
-                .push(pool.resources.by_hash(entry.hash ^ of_module, || shown_resource(&prefix, entry.text, pool))?);
-        }
-        modules.extend(module.child_modules.into_iter().flatten().rev());
+        let own = module.resources.iter().flatten().filter_map(|at| entries.get(*at));
+        shown.extend(own.map(|entry| (Entry { hash: entry.hash ^ of_module, ..*entry }, prefix)));
+        modules.extend(module.child_modules.iter().flatten().rev());
     }
-    Ok(state)
+    let parse = |text: &str, module: &&str| shown_resource(module, text, pool);
+    Ok(State { resources: recent.resources.parse_all(&pool.resources, &shown, parse)?, ..State::default() })
 }
 
 fn shown_resource(module: &str, text: &str, pool: &Pool) -> Result<Arc<Resource>, Fault> {

@@ -23,6 +23,8 @@ pub struct Step {
 pub struct Address {
     text: String,
     block: String,
+    /// Of the text, which is looked up once for each run.
+    hash: u64,
     pub modules: Vec<Step>,
     pub managed: bool,
     pub resource_type: String,
@@ -47,7 +49,15 @@ impl Address {
         if let Some(key) = &key {
             let _ = write!(text, "{key}");
         }
-        Self { text, block, modules, managed, resource_type: resource_type.to_owned(), key }
+        Self {
+            hash: xxhash_rust::xxh3::xxh3_64(text.as_bytes()),
+            text,
+            block,
+            modules,
+            managed,
+            resource_type: resource_type.to_owned(),
+            key,
+        }
     }
 
     /// A root module's output, which is not managed.
@@ -218,7 +228,7 @@ impl Eq for Address {}
 
 impl Hash for Address {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        self.text.hash(state);
+        self.hash.hash(state);
     }
 }
 

@@ -80,6 +80,9 @@ pub fn with_whole(text: &str, whole: &Redacted) -> String {
 
 /// Without the digest of the whole.
 pub fn body(text: &str) -> &str {
+    if text.as_bytes().last().is_none_or(u8::is_ascii) {
+        return text;
+    }
     text.trim_end_matches(is_digit).strip_suffix(BEFORE_WHOLE).unwrap_or(text)
 }
 

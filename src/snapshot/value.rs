@@ -14,6 +14,7 @@ pub type Name = Arc<str>;
 /// set cannot be told from a list and its order shifts.
 pub type Path = Vec<Name>;
 
+const MOST_SCANNED: usize = 32;
 const DEEPEST_EMBEDDED: usize = 64;
 /// A document in a string is parsed again by whatever looks inside, so it counts for more than a bracket.
 const LEVELS_PER_STRING: usize = 8;
@@ -66,11 +67,16 @@ impl Value {
     }
 
     pub fn get(&self, name: &str) -> &Value {
-        if *self == Value::Unknown {
+        if matches!(self, Value::Unknown) {
             return self;
         }
         let entries = self.entries();
-        entries.binary_search_by(|(key, _)| (**key).cmp(name)).map_or(&Value::Null, |at| &entries[at].1)
+        // Most names differ in length, which a scan sees without reading them.
+        let found = match entries.len() {
+            0..=MOST_SCANNED => entries.iter().position(|(key, _)| &**key == name),
+            _ => entries.binary_search_by(|(key, _)| (**key).cmp(name)).ok(),
+        };
+        found.map_or(&Value::Null, |at| &entries[at].1)
     }
 
     /// What lies at a path. Where the path crosses a list of several elements, a list of what lies in each.

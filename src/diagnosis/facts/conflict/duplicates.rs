@@ -1,5 +1,6 @@
 //! Two addresses for one object, on any resource type, where no plan shows what either removes.
 
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 
 use super::clash::{Clash, Foresight};
@@ -93,7 +94,10 @@ fn by_identity<'a>(
 ) -> Option<Clash<'a>> {
     let remote_id = ours.get("id").text().filter(|text| shared == "id" && names_an_object(text, ours));
     let is_on_one_provider = evidence.share_provider(a, b).unwrap_or(remote_id.is_some_and(patterns::is_unique));
-    let apart = differing(ours, theirs);
+    if !is_on_one_provider {
+        return None;
+    }
+    let apart = LazyCell::new(|| differing(ours, theirs));
     let is_content = |name: &&Name| {
         let is_document = |value: &Value| value.text().is_some_and(|text| text.contains(['\n', '{']));
         !evidence.attributes(a, run).may_locate(std::slice::from_ref(name)) || is_document(ours.get(name))
@@ -121,12 +125,15 @@ fn by_identity<'a>(
             && (remote_id.is_some() || apart.iter().any(has_content))
     };
     let foreseen = match () {
-        _ if !is_on_one_provider => return None,
         _ if remote_id.is_some() && apart.is_empty() && !ours.has_hidden() && !theirs.has_hidden() => Foresight::Known,
         _ if has_only_its_name() => Foresight::ByName,
         _ => return None,
     };
-    Some(Clash { foreseen: Some(foreseen), attributes: apart.into_iter().cloned().collect(), ..Clash::new(a, b, true) })
+    Some(Clash {
+        foreseen: Some(foreseen),
+        attributes: apart.iter().copied().cloned().collect(),
+        ..Clash::new(a, b, true)
+    })
 }
 
 /// Whether an id can only be that of a remote object. Local resources use a hash, a time, a number or a constant.
