@@ -7,8 +7,10 @@ use crate::snapshot::Value;
 
 /// Words in the name of what says who gets in, or guards the way.
 const GUARDING: &str = "public publicly anonymous acl acls ingress egress firewall cidr cidrs allowlist whitelist \
-    authorized allowed trusted privilege privileged privileges permission permissions principal principals admin admins \
-    superuser members roles grant grants policies scopes capabilities encrypted encryption ssl tls https mfa visibility \
+    authorized allowed trusted privilege privileged privileges permission permissions principal principals admin \
+    admins \
+    superuser members roles grant grants policies scopes capabilities encrypted encryption ssl tls https mfa \
+    visibility \
     protection";
 const EVERYONE: [&str; 7] = ["0.0.0.0/0", "::/0", "allusers", "allauthenticatedusers", "public", "public-read", "*"];
 /// Words in the name of a role or policy that allows nearly anything.

@@ -25,7 +25,8 @@ vocabulary! {
 #[derive(Clone, Copy, Debug, Default, Serialize, JsonSchema)]
 pub struct Cost {
     pub access: Option<Access>,
-    /// How often an object was planned to be replaced or made again. A plan that only repeats the one before adds nothing.
+    /// How often an object was planned to be replaced or made again. A plan that only repeats the one before adds
+    /// nothing.
     pub replacements: usize,
     /// The known applies that it was part of.
     pub applies: usize,
@@ -42,7 +43,7 @@ impl Cost {
         for id in problem.roots.iter().map(|root| root.id).chain(problem.affected.keys().copied()) {
             for step in evidence.changes(id).steps.iter().filter(|step| is_part_of_it(id, step)) {
                 replacements += usize::from(
-                    step.action == Action::Replace || (step.action == Action::Create && !step.stored.is_null()),
+                    step.action == Action::Replace || (step.action == Action::Create && !step.prior.is_null()),
                 );
                 applies.extend(step.applied.is_proven().then_some((id.workspace, step.last)));
             }

@@ -20,7 +20,7 @@ pub fn against_writer(evidence: &Evidence, problem: &Problem, seen: &Recurrence)
     let mut remedies = switches::for_root(evidence, root);
     if seen.shape == Shape::Vanishes {
         let respelled =
-            seen.clues.has(Clue::KeyHasCapitals).then(|| mail_addresses(evidence.seen(root.id, run).wanted()));
+            seen.clues.has(Clue::KeyHasCapitals).then(|| mail_addresses(evidence.seen(root.id, run).desired()));
         let edits = respelled.filter(|edits| !edits.is_empty());
         remedies.extend(edits.map(|edits| {
             Remedy::giving_up(
@@ -37,8 +37,8 @@ pub fn against_writer(evidence: &Evidence, problem: &Problem, seen: &Recurrence)
 }
 
 /// Services keep mail addresses in lower case. A prefix such as `serviceAccount:` stays as it is.
-fn mail_addresses(wanted: &Value) -> Vec<Edit> {
-    let respelled = wanted.entries().iter().filter_map(|(name, value)| {
+fn mail_addresses(desired: &Value) -> Vec<Edit> {
+    let respelled = desired.entries().iter().filter_map(|(name, value)| {
         let text = value.text().filter(|text| text.contains('@') && !text.contains(' ') && !value.has_secret())?;
         let (prefix, address) = text.split_at(text.rfind(':').unwrap_or(0));
         let removed = Value::Text(format!("{prefix}{}", address.to_lowercase()).into());
@@ -68,20 +68,20 @@ pub struct RivalsPart {
 pub fn these(evidence: &Evidence, changes: Vec<(InstanceId, Edit)>, rivals: Option<RivalsPart>) -> Vec<Remedy> {
     let is_undeclared = |(id, edit): &(InstanceId, Edit)| {
         edit.added.is_empty()
-            && evidence.current(*id).is_some_and(|(run, wanted)| {
-                wanted.at(&edit.path).is_blank()
+            && evidence.current(*id).is_some_and(|(run, desired)| {
+                desired.at(&edit.path).is_blank()
                     || (edit.removed.is_empty() && !evidence.attributes(*id, run).is_configured(&edit.path))
             })
     };
     // On what the provider computes, `ignore_changes` is an error or does nothing.
     let is_settable = |change @ (id, edit): &(InstanceId, Edit)| {
-        evidence.current(*id).is_some_and(|(run, wanted)| {
+        evidence.current(*id).is_some_and(|(run, desired)| {
             let attributes = evidence.attributes(*id, run);
             let top = &edit.path[..edit.path.len().min(1)];
-            let is_left_empty = is_undeclared(change) && (wanted.at(top).is_blank() || edit.removed.is_empty());
-            let may_be_dynamic = !attributes.has_source() && matches!(wanted.at(top), Value::List(_));
+            let is_left_empty = is_undeclared(change) && (desired.at(top).is_blank() || edit.removed.is_empty());
+            let may_be_dynamic = !attributes.has_source() && matches!(desired.at(top), Value::List(_));
             // A value that the plan sets and the configuration does not is a default, unless it is a merged map.
-            let is_a_default = wanted.at(top).scalar_text().is_some();
+            let is_a_default = desired.at(top).scalar_text().is_some();
             !top.is_empty()
                 && !attributes.is_read_only(&edit.path)
                 && (attributes.block.is_none()
@@ -95,7 +95,7 @@ pub fn these(evidence: &Evidence, changes: Vec<(InstanceId, Edit)>, rivals: Opti
     let is_a_key = |(id, edit): &(InstanceId, Edit)| {
         let map = &edit.path[..edit.path.len().saturating_sub(1)];
         !edit.of_elements
-            && evidence.current(*id).is_some_and(|(_, wanted)| wanted.at(&edit.path).is_null())
+            && evidence.current(*id).is_some_and(|(_, desired)| desired.at(&edit.path).is_null())
             && map.last().is_some_and(|name| role_by_name(name) == Role::Tags)
     };
     // An explicit `[]` declares that there is to be nothing.
@@ -103,9 +103,9 @@ pub fn these(evidence: &Evidence, changes: Vec<(InstanceId, Edit)>, rivals: Opti
         attributes(*id).is_some_and(|attributes| attributes.block.is_some() && !attributes.is_configured(&edit.path))
     };
     let is_another_key = |(id, edit): &(InstanceId, Edit)| {
-        let wanted = evidence.current(*id).map(|(_, wanted)| wanted).unwrap_or(&Value::Null);
+        let desired = evidence.current(*id).map(|(_, desired)| desired).unwrap_or(&Value::Null);
         edit.path.split_last().is_some_and(|(key, map)| {
-            !map.is_empty() && matches!(wanted.at(map), Value::Map(_)) && wanted.at(map).get(key).is_null()
+            !map.is_empty() && matches!(desired.at(map), Value::Map(_)) && desired.at(map).get(key).is_null()
         })
     };
     let harmless = match () {

@@ -81,7 +81,7 @@ fn flags(evidence: &Evidence, problem: &Problem) -> Option<Remedy> {
     let fits = |cure: &Switch, id: InstanceId| {
         evidence
             .current(id)
-            .is_some_and(|(_, wanted)| cure.fits(&evidence.address(id).resource_type, &evidence.for_catalog(wanted)))
+            .is_some_and(|(_, desired)| cure.fits(&evidence.address(id).resource_type, &evidence.for_catalog(desired)))
     };
     let cure =
         evidence.catalog.cures.iter().position(|cure| cure.in_fights && instances.iter().all(|id| fits(cure, *id)))?;
@@ -115,7 +115,8 @@ fn for_owner(evidence: &Evidence, problem: &Problem, owner: InstanceId) -> Vec<R
     });
     let additions = additions.collect::<Option<Vec<_>>>().filter(|additions| !additions.is_empty());
     if !has_struck_each {
-        // Before any plan shows the member's part, only an attribute that the owner leaves out is known to be all of it.
+        // Before any plan shows the member's part, only an attribute that the owner leaves out is known to be all of
+        // it.
         let is_left_out = |name: &Name| {
             evidence.current(owner).is_some_and(|(run, _)| {
                 let attributes = evidence.attributes(owner, run);
@@ -170,7 +171,7 @@ fn between_equals(evidence: &Evidence, roots: &[InstanceId]) -> Vec<Remedy> {
             // The block that is called as the object is has the better claim to it.
             let is_namesake = evidence
                 .current(keeper)
-                .is_some_and(|(_, wanted)| wanted.get(&argument).text() == Some(evidence.address(keeper).name()));
+                .is_some_and(|(_, desired)| desired.get(&argument).text() == Some(evidence.address(keeper).name()));
             renames.insert(
                 if is_namesake { 0 } else { renames.len() },
                 Remedy::giving_up(
@@ -190,8 +191,8 @@ fn between_equals(evidence: &Evidence, roots: &[InstanceId]) -> Vec<Remedy> {
 
 /// In how many lists any of the others differs from the keeper.
 fn differing_lists(evidence: &Evidence, keeper: InstanceId, others: &[InstanceId]) -> usize {
-    let wanted = |id: InstanceId| evidence.current(id).map_or(&Value::Null, |(_, wanted)| wanted);
-    let edits = others.iter().flat_map(|other| crate::compare::diff(wanted(keeper), wanted(*other)));
+    let desired = |id: InstanceId| evidence.current(id).map_or(&Value::Null, |(_, desired)| desired);
+    let edits = others.iter().flat_map(|other| crate::compare::diff(desired(keeper), desired(*other)));
     let of_lists = edits.filter(|edit| edit.of_elements).filter_map(|edit| edit.attribute().cloned());
     of_lists.collect::<BTreeSet<_>>().len()
 }

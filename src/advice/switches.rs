@@ -8,8 +8,8 @@ use crate::snapshot::Action;
 
 /// Those for what this root keeps changing.
 pub fn for_root(evidence: &Evidence, root: &Part) -> Vec<Remedy> {
-    let Some((_, wanted)) = evidence.current(root.id) else { return Vec::new() };
-    let (kind, wanted) = (&evidence.address(root.id).resource_type, evidence.for_catalog(wanted));
+    let Some((_, desired)) = evidence.current(root.id) else { return Vec::new() };
+    let (kind, desired) = (&evidence.address(root.id).resource_type, evidence.for_catalog(desired));
     // An update that no argument accounts for is about whatever turns unknown in it.
     let step = root.last_run().and_then(|run| evidence.changes(root.id).step_at(run));
     let unknown = step
@@ -17,7 +17,7 @@ pub fn for_root(evidence: &Evidence, root: &Part) -> Vec<Remedy> {
         .into_iter()
         .flat_map(|step| &step.edits);
     let paths: Vec<_> = root.edits.iter().chain(unknown).map(|edit| edit.path.clone()).collect();
-    let cures = evidence.catalog.cures.iter().enumerate().filter(|(_, cure)| cure.is_for(kind, &wanted, &paths));
+    let cures = evidence.catalog.cures.iter().enumerate().filter(|(_, cure)| cure.is_for(kind, &desired, &paths));
     cures.map(|(at, _)| remedy(evidence, at, vec![root.id])).collect()
 }
 

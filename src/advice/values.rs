@@ -63,7 +63,7 @@ fn changes_access(evidence: &Evidence, root: &Part, seen: &Recurrence) -> bool {
     let last = seen.last();
     let is_the_apis = seen.undoer == Undoer::OwnApply
         && !seen.was_held
-        && evidence.changes(root.id).step_at(last.last).is_some_and(|step| !step.stored_is_unseen);
+        && evidence.changes(root.id).step_at(last.last).is_some_and(|step| !step.prior_is_unseen);
     let attributes = evidence.attributes(root.id, last.last);
     !matches!(
         seen.shape,
@@ -103,7 +103,8 @@ fn has_a_lasting_form(seen: &Recurrence) -> bool {
     let is_constant = seen.streak.windows(2).all(|pair| pair[0].edit.removed == pair[1].edit.removed);
     match seen.shape {
         Shape::Respelled(_) | Shape::InSibling(_) | Shape::SetByProvider(_) | Shape::OfReferent(..) => true,
-        // One plan does not show that a digest, an address or a document is the same next time, or that it is the API's.
+        // One plan does not show that a digest, an address or a document is the same next time, or that it is the
+        // API's.
         _ if seen.is_assumed
             && live.iter().any(|value| {
                 value.look().is_some()
@@ -125,8 +126,8 @@ pub fn against_alternation(evidence: &Evidence, problem: &Problem, variables: &[
     let changes = problem.roots.iter().flat_map(|root| root.edits.iter().map(|edit| (root.id, edit)));
     // Only a variable can be overruled here. Another branch has source of its own.
     let pinned = |(id, edit): (_, &Edit)| {
-        let (run, wanted) = evidence.current(id)?;
-        let value = Some(wanted.at(&edit.path)).filter(|value| !value.is_null() && !matches!(value, Value::Map(_)))?;
+        let (run, desired) = evidence.current(id)?;
+        let value = Some(desired.at(&edit.path)).filter(|value| !value.is_null() && !matches!(value, Value::Map(_)))?;
         let is_an_input = !evidence.trace(id, run, edit.attribute()?).variables.is_empty();
         is_an_input.then(|| {
             (

@@ -33,13 +33,13 @@ pub struct Switch {
 }
 
 impl Switch {
-    pub fn fits(&self, resource_type: &str, wanted: &Value) -> bool {
-        self.types.as_ref().is_some_and(|types| types.family(resource_type).is_some()) && self.when.holds(wanted)
+    pub fn fits(&self, resource_type: &str, desired: &Value) -> bool {
+        self.types.as_ref().is_some_and(|types| types.family(resource_type).is_some()) && self.when.holds(desired)
     }
 
-    pub fn is_for(&self, resource_type: &str, wanted: &Value, changing: &[Path]) -> bool {
+    pub fn is_for(&self, resource_type: &str, desired: &Value, changing: &[Path]) -> bool {
         !self.in_fights
-            && self.fits(resource_type, wanted)
+            && self.fits(resource_type, desired)
             && changing.is_empty() == self.attribute.is_none()
             && changing.iter().all(|path| path.first().map(|name| &**name) == self.attribute.as_deref())
     }

@@ -3,6 +3,7 @@
 use serde::Deserialize;
 
 use super::condition::at;
+use crate::history::InstanceId;
 use crate::snapshot::{Value, patterns};
 
 /// One resource, as a join sees it.
@@ -11,7 +12,7 @@ pub struct Party<'a> {
     /// As `Catalog::respell` gives it.
     pub value: Value,
     /// Tells it from every other instance in the analysis.
-    pub identity: (usize, usize),
+    pub identity: InstanceId,
     /// Where names are its own: its server or account if that is known, and else its workspace.
     pub scope: u64,
     /// Says where a top-level attribute's value comes from.
@@ -39,7 +40,7 @@ pub enum Pointer {
     /// The configuration leaves it to the provider.
     Unset,
     /// It is the id or name of this instance, or else the attribute given.
-    To((usize, usize), Option<String>),
+    To(InstanceId, Option<String>),
     Other,
 }
 

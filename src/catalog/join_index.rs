@@ -4,13 +4,14 @@ use foldhash::HashMap;
 
 use super::condition::at;
 use super::join::{Join, Joins, Party, Pointer};
+use crate::history::InstanceId;
 use crate::snapshot::patterns;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Key {
     Name(String),
     /// The instance that a value comes from, which is all there is to go by while one side is unknown.
-    Instance((usize, usize)),
+    Instance(InstanceId),
     Unset,
 }
 

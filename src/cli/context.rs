@@ -113,7 +113,8 @@ impl Context {
         self.store.as_ref().ok_or_else(|| "this needs a store. Add --store".to_owned())
     }
 
-    /// The workspaces that match any of the patterns, or all. Those that `tfflap.toml` or a shard names count even with no run.
+    /// The workspaces that match any of the patterns, or all. Those that `tfflap.toml` or a shard names count even with
+    /// no run.
     pub fn listings(&self, patterns: &[String]) -> Result<Vec<Listing>, String> {
         let mut listings = self.store()?.listings()?;
         let settings = &self.project.settings;

@@ -19,7 +19,8 @@ Examples:
   tfflap explain 'module.app[\"eu\"].aws_instance.web' plan.json --applied
   tfflap explain 7c1e9a plans/")]
 pub struct Explain {
-    /// A resource's address, optionally after `WORKSPACE:`, or the start of a finding's id. Leave it out for one plan or paste
+    /// A resource's address, optionally after `WORKSPACE:`, or the start of a finding's id. Leave it out for one plan
+    /// or paste
     #[arg(value_name = "ADDRESS-OR-FINDING-ID")]
     target: String,
     #[arg(long, value_enum, default_value = "text")]

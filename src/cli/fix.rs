@@ -153,7 +153,7 @@ impl Fix {
             report.workspaces.len() > 1,
             alarms.filter(|finding| !is_patched(finding)).count(),
         );
-        output::print_aside(&page.0);
+        output::print_aside(&page.text);
         Ok(if outcomes.is_empty() { Exit::of_report(&report, false) } else { Exit::Clean })
     }
 

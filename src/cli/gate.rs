@@ -29,7 +29,8 @@ pub struct Gate {
     /// For the scheduled job only: make today's findings the baseline, and tell TFFLAP_WEBHOOK_URL what has changed
     #[arg(long)]
     advance_baseline: bool,
-    /// For the first day: make today's findings and planned changes the baseline, with none counted as new and no message
+    /// For the first day: make today's findings and planned changes the baseline, with none counted as new and no
+    /// message
     #[arg(long)]
     accept: bool,
     /// Report only this owner's findings, or with `nobody` those without one; may be repeated

@@ -22,7 +22,8 @@ pub use binary_plans::BinaryPlans;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Input")]
 pub struct Input {
-    /// Plans (JSON or binary), states, apply logs and provider schemas: files, `-`, or directories with one workspace each. With --store they follow its history, and are not recorded
+    /// Plans (JSON or binary), states, apply logs and provider schemas: files, `-`, or directories with one workspace
+    /// each. With --store they follow its history, and are not recorded
     #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,
     /// Read the history in this directory or s3:// URL [default without PATH: .tfflap]
@@ -42,7 +43,8 @@ pub struct Input {
     /// Each plan was applied before the next
     #[arg(long)]
     pub applied: bool,
-    /// Say who writes, by this audit log of Kubernetes, CloudTrail, Google Cloud or Azure: a file or a directory; may be repeated
+    /// Say who writes, by this audit log of Kubernetes, CloudTrail, Google Cloud or Azure: a file or a directory; may
+    /// be repeated
     #[arg(long, value_name = "PATH")]
     audit_log: Vec<PathBuf>,
     /// More known conflicts; may be repeated
@@ -182,7 +184,8 @@ impl Input {
             && gathered.workspaces.iter().all(|inputs| inputs.stored.is_empty() && inputs.fresh.is_empty())
         {
             gathered.errors.push(
-                "there is no run to analyse. Check --workspace, --since and --until, or add runs with `tfflap record` or \
+                "there is no run to analyse. Check --workspace, --since and --until, or add runs with `tfflap record` \
+                 or \
                  `tfflap scan`"
                     .to_owned(),
             );

@@ -15,7 +15,8 @@ pub struct Planning {
     /// A directory or an s3:// URL [default: .tfflap]
     #[arg(long)]
     store: Option<String>,
-    /// terraform, tofu, terragrunt, or a path [default: terragrunt where there is a terragrunt.hcl, else whichever is installed]
+    /// terraform, tofu, terragrunt, or a path [default: terragrunt where there is a terragrunt.hcl, else whichever is
+    /// installed]
     #[arg(long)]
     tool: Option<String>,
     /// Run `init` first
@@ -35,9 +36,15 @@ pub struct Planning {
     arguments: Vec<String>,
 }
 
+pub struct Started {
+    pub context: Context,
+    pub runner: Runner,
+    /// Whether to run `init`.
+    pub init: bool,
+}
+
 impl Planning {
-    /// The flag says whether to run `init`.
-    pub fn start(&self) -> Result<(Context, Runner, bool), String> {
+    pub fn start(&self) -> Result<Started, String> {
         let context =
             Context::open(self.store.as_deref(), Some(Access::Write), &self.catalog)?.with_audit_logs(&self.audit_log);
         let settings = &context.project.settings;
@@ -50,6 +57,6 @@ impl Planning {
         };
         runner::catch_interrupts()?;
         let init = self.init || settings.init;
-        Ok((context, runner, init))
+        Ok(Started { context, runner, init })
     }
 }

@@ -7,7 +7,7 @@ use super::context::is_selected;
 use super::gate::Gate;
 use super::input::Recent;
 use super::output::Output;
-use super::planning::Planning;
+use super::planning::{Planning, Started};
 use super::{Exit, Outcome, output};
 use crate::job::coverage::{self, Health};
 use crate::job::shards::Shard;
@@ -61,7 +61,7 @@ pub struct Scan {
 impl Scan {
     pub(super) fn run(self) -> Outcome {
         let destinations = self.output.destinations()?;
-        let (context, runner, init) = self.planning.start()?;
+        let Started { context, runner, init } = self.planning.start()?;
         let is_speculative = self.speculative || ci::is_pull_request();
         self.gate.check(&context, is_speculative)?;
         let mut warnings = Vec::new();
@@ -131,7 +131,8 @@ impl Scan {
             if let Err(error) = kept {
                 let lacks_files = runner.arguments.is_empty() && survey::lacks_its_files(target);
                 gathered.errors.push(format!("{}: {error}{}", target.name, if lacks_files { DECLARE_IT } else { "" }));
-                // Neither that nor a mistyped TF_WORKSPACE may become a workspace that has failed in every later report.
+                // Neither that nor a mistyped TF_WORKSPACE may become a workspace that has failed in every later
+                // report.
                 let is_unheard_of = inputs.stored.is_empty()
                     && target.declared.name.is_empty()
                     && (lacks_files || target.terraform_workspace.is_some());

@@ -19,7 +19,7 @@ pub struct Edit {
     pub added: Arc<Vec<Value>>,
     /// The values are elements of a collection, not the whole value at the path.
     pub of_elements: bool,
-    /// The wanted elements of longer lists that it lies in, each with the length of its list's path.
+    /// The desired elements of longer lists that it lies in, each with the length of its list's path.
     pub within: Vec<(usize, Value)>,
 }
 
@@ -38,8 +38,8 @@ impl Edit {
 
     /// The edits within, where both sides are JSON documents.
     pub fn inside_json(&self) -> Option<Vec<Edit>> {
-        let ([live], [wanted]) = (&self.removed[..], &self.added[..]) else { return None };
-        Some(diff(&live.embedded_json()?, &wanted.embedded_json()?))
+        let ([live], [desired]) = (&self.removed[..], &self.added[..]) else { return None };
+        Some(diff(&live.embedded_json()?, &desired.embedded_json()?))
     }
 
     /// One of the edits within, with its path from the resource on.
@@ -53,8 +53,8 @@ impl Edit {
     pub fn spelling(&self) -> Option<Spelling> {
         match (&self.removed[..], &self.added[..]) {
             ([], _) | (_, []) => None,
-            ([live], [wanted]) => spelling(live, wanted),
-            (live, wanted) => spelling(&Value::List(live.into()), &Value::List(wanted.into())),
+            ([live], [desired]) => spelling(live, desired),
+            (live, desired) => spelling(&Value::List(live.into()), &Value::List(desired.into())),
         }
     }
 }

@@ -48,22 +48,22 @@ impl Spelling {
 }
 
 /// The way in which the two differ, if that is all.
-pub fn spelling(live: &Value, wanted: &Value) -> Option<Spelling> {
-    match (live, wanted) {
-        (Value::Secret(_), _) | (_, Value::Secret(_)) => of_redacted(live, wanted),
-        (Value::List(_), _) | (_, Value::List(_)) => of_lists(live.elements(), wanted.elements()),
+pub fn spelling(live: &Value, desired: &Value) -> Option<Spelling> {
+    match (live, desired) {
+        (Value::Secret(_), _) | (_, Value::Secret(_)) => of_redacted(live, desired),
+        (Value::List(_), _) | (_, Value::List(_)) => of_lists(live.elements(), desired.elements()),
         (Value::Map(_), Value::Map(_)) => {
-            let pairs = names(live, wanted).into_iter().map(|name| (live.get(name), wanted.get(name)));
+            let pairs = names(live, desired).into_iter().map(|name| (live.get(name), desired.get(name)));
             let mut ways =
-                pairs.filter(|(live, wanted)| !same(live, wanted)).map(|(live, wanted)| spelling(live, wanted));
+                pairs.filter(|(live, desired)| !same(live, desired)).map(|(live, desired)| spelling(live, desired));
             ways.try_fold(Spelling::EmptyMembers, |_, way| way)
         }
-        _ => match (live.embedded_json(), wanted.embedded_json()) {
-            (Some(live), Some(wanted)) => {
-                let [live, wanted] = [live, wanted].map(|document| with_plain_principals(&document));
-                (same(&live, &wanted) || spelling(&live, &wanted).is_some()).then_some(Spelling::Json)
+        _ => match (live.embedded_json(), desired.embedded_json()) {
+            (Some(live), Some(desired)) => {
+                let [live, desired] = [live, desired].map(|document| with_plain_principals(&document));
+                (same(&live, &desired) || spelling(&live, &desired).is_some()).then_some(Spelling::Json)
             }
-            _ => of_texts(live.scalar_text()?, wanted.scalar_text()?).or_else(|| of_redacted(live, wanted)),
+            _ => of_texts(live.scalar_text()?, desired.scalar_text()?).or_else(|| of_redacted(live, desired)),
         },
     }
 }
@@ -92,34 +92,34 @@ fn with_plain_principals(policy: &Value) -> Value {
     }
 }
 
-fn of_redacted(live: &Value, wanted: &Value) -> Option<Spelling> {
-    (live.redacted()?.token == wanted.redacted()?.token).then_some(Spelling::Redacted)
+fn of_redacted(live: &Value, desired: &Value) -> Option<Spelling> {
+    (live.redacted()?.token == desired.redacted()?.token).then_some(Spelling::Redacted)
 }
 
-fn of_lists(live: &[Value], wanted: &[Value]) -> Option<Spelling> {
-    if let [only] = wanted
+fn of_lists(live: &[Value], desired: &[Value]) -> Option<Spelling> {
+    if let [only] = desired
         && live.len() > 1
         && only.text().is_some_and(|text| matches!(&*text.to_uppercase(), "ALL" | "ALL PRIVILEGES" | "ALL_PRIVILEGES"))
     {
         return Some(Spelling::All);
     }
-    let (extra, mut missing) = (without(live, wanted), without(wanted, live));
+    let (extra, mut missing) = (without(live, desired), without(desired, live));
     if extra.len() != missing.len() || extra.len() > LONGEST_LIST {
         return None;
     }
-    let is_in_order = live.iter().zip(wanted).all(|(live, wanted)| same(live, wanted));
+    let is_in_order = live.iter().zip(desired).all(|(live, desired)| same(live, desired));
     extra.into_iter().try_fold(if is_in_order { Spelling::EmptyMembers } else { Spelling::Order }, |_, live| {
-        let (at, way) = missing.iter().enumerate().find_map(|(at, wanted)| Some((at, spelling(live, wanted)?)))?;
+        let (at, way) = missing.iter().enumerate().find_map(|(at, desired)| Some((at, spelling(live, desired)?)))?;
         missing.swap_remove(at);
         Some(way)
     })
 }
 
-fn of_texts(live: &str, wanted: &str) -> Option<Spelling> {
+fn of_texts(live: &str, desired: &str) -> Option<Spelling> {
     fn agree<T: PartialEq>(a: &str, b: &str, read: impl Fn(&str) -> Option<T>) -> bool {
         read(a).is_some_and(|meaning| Some(meaning) == read(b))
     }
-    let (a, b) = (live.trim(), wanted.trim());
+    let (a, b) = (live.trim(), desired.trim());
     // DNS writes the star of a wildcard in octal.
     let bare = |text: &str| {
         Some(
@@ -133,7 +133,7 @@ fn of_texts(live: &str, wanted: &str) -> Option<Spelling> {
     let words = |text: &str| Some(text.split_whitespace().collect::<Vec<_>>().join(" "));
     Some(match () {
         _ if a.is_empty() || b.is_empty() => return None,
-        _ if live == wanted && number(a).is_some() => Spelling::Number,
+        _ if live == desired && number(a).is_some() => Spelling::Number,
         _ if agree(a, b, words) => Spelling::WhiteSpace,
         _ if a.to_lowercase() == b.to_lowercase() => Spelling::LetterCase,
         _ if agree(a, b, bare) => Spelling::Punctuation,
@@ -145,8 +145,8 @@ fn of_texts(live: &str, wanted: &str) -> Option<Spelling> {
         _ if agree(a, b, hash_bytes) => Spelling::Encoding,
         _ if is_full_form(a, b) || is_full_form(b, a) => Spelling::FullName,
         _ if a.contains('\n') || b.contains('\n') => {
-            let (live, wanted) = (yaml(a)?, yaml(b)?);
-            return same(&live, &wanted).then_some(Spelling::Yaml);
+            let (live, desired) = (yaml(a)?, yaml(b)?);
+            return same(&live, &desired).then_some(Spelling::Yaml);
         }
         _ => return None,
     })

@@ -61,8 +61,8 @@ fn row(clue: Clue, answer: Answer) -> Vec<(Cause, Weight)> {
         (Clue::ReadsBackEmpty, Yes)      => vec![(NotPersisted, Supports)],
         (Clue::NoValueDiffers, Yes)      => vec![(NotPersisted, Supports), (ExternalWriter, RulesOut)],
         (Clue::IsAnotherTime, Yes)       => vec![(NotPersisted, Hints)],
-        (Clue::WantedIsNew, Yes)         => vec![(ImpureValue, Supports)],
-        (Clue::WantedIsNew, No)          => vec![(ImpureValue, RulesOut)],
+        (Clue::DesiredIsNew, Yes)         => vec![(ImpureValue, Supports)],
+        (Clue::DesiredIsNew, No)          => vec![(ImpureValue, RulesOut)],
         (Clue::OnlyComputedChanges, Yes) => vec![(ProviderBug, Supports), (NotPersisted, RulesOut), (ExternalWriter, RulesOut)],
         (Clue::Vanishes, Yes)            => vec![(ExternalWriter, Hints)],
         (Clue::KeyHasCapitals, Yes)      => vec![(Normalization, Hints)],
@@ -171,7 +171,7 @@ mod tests {
             (&[ReadsBackEmpty], &[], NotPersisted, Likely),
             (&[NoValueDiffers], &[], NotPersisted, Likely),
             (&[DoesNotStay, IsAnotherTime, SuitsPeople], &[], NotPersisted, Possible),
-            (&[DoesNotStay, WantedIsNew, IsLocal], &[], ImpureValue, Likely),
+            (&[DoesNotStay, DesiredIsNew, IsLocal], &[], ImpureValue, Likely),
             (&[OnlyComputedChanges], &[], ProviderBug, Likely),
             (&[DoesNotStay, Vanishes], &[], ExternalWriter, Possible),
             (&[DoesNotStay, Vanishes, KeyHasCapitals], &[], Unknown, Possible),
@@ -198,7 +198,7 @@ mod tests {
         for (clue, cause) in [
             (RivalInView, SharedOwnership),
             (OverwrittenInState, AlternatingInput),
-            (WantedIsNew, ImpureValue),
+            (DesiredIsNew, ImpureValue),
             (MeansTheSame, Normalization),
         ] {
             assert_eq!(weigh(&clues(&[DoesNotStay], &[clue])).ruled_out, [(cause, clue)]);

@@ -10,6 +10,7 @@ use foldhash::HashMap;
 use super::attribute::Attributes;
 use crate::catalog::Catalog;
 use crate::graph::{Graph, Origin, Trace};
+pub use crate::history::InstanceId;
 use crate::history::{History, Instance, Seen};
 use crate::read::KnownSecrets;
 use crate::snapshot::configuration::{Block, Module};
@@ -20,13 +21,6 @@ use crate::source::{Evaluated, Model, Source};
 pub struct Workspace {
     pub history: History,
     pub source: Option<Source>,
-}
-
-/// One instance in one workspace.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct InstanceId {
-    pub workspace: usize,
-    pub at: usize,
 }
 
 pub struct Fleet<'a> {
@@ -75,7 +69,8 @@ impl<'a> Fleet<'a> {
         Self { catalog, secrets, workspaces, words, lookups: workspaces.iter().map(|_| Lookups::default()).collect() }
     }
 
-    /// A value as the catalogue's conditions need it: a redacted word that they ask about is put back. Never to be shown.
+    /// A value as the catalogue's conditions need it: a redacted word that they ask about is put back. Never to be
+    /// shown.
     pub fn for_catalog(&self, value: &Value) -> Value {
         let mut word = |leaf: &Value| match leaf {
             Value::Hidden => Some(Value::Unknown),
@@ -179,7 +174,7 @@ impl<'a> Fleet<'a> {
         let last_state = self.history(id.workspace).runs.iter().rposition(|run| run.has_state);
         let (run, value) = match self.plans_of(id).next_back() {
             Some(_) if self.is_gone(id) => return None,
-            Some(run) => (run, self.seen(id, run).wanted()),
+            Some(run) => (run, self.seen(id, run).desired()),
             None => (last_state?, &self.seen(id, last_state?).state.as_ref()?.value),
         };
         (!value.is_null()).then_some((run, value))

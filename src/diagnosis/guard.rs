@@ -14,10 +14,10 @@ pub fn reopen(evidence: &Evidence, cases: &mut Vec<Case>) {
         let names = part.attributes.iter().cloned().map(Some).chain(part.attributes.is_empty().then_some(None));
         names.map(|name| (part.id, name)).collect::<Vec<_>>()
     };
-    let open = cases.iter().filter(|(ruling, _)| ruling.is_open_alarm());
+    let open = cases.iter().filter(|case| case.ruling.is_open_alarm());
     let reported: HashSet<_> =
-        open.flat_map(|(_, facts)| facts).flat_map(|fact| &fact.parts).flat_map(topics).collect();
-    cases.retain_mut(|(ruling, facts)| {
+        open.flat_map(|case| &case.facts).flat_map(|fact| &fact.parts).flat_map(topics).collect();
+    cases.retain_mut(|Case { ruling, facts }| {
         let parts = || facts.iter().flat_map(|fact| &fact.parts).filter(|_| ruling.status == Status::Resolved);
         let left: Vec<_> = parts().filter_map(|part| Some((part, still_planned(evidence, part)?))).collect();
         if left.is_empty() {
@@ -67,9 +67,9 @@ fn is_part(part: &Part, edit: &Edit) -> bool {
 
 /// The plan brings in an edit of the very value, so only the next can tell whether that is the cure.
 fn wants_another_value(evidence: &Evidence, part: &Part, step: &Step) -> bool {
-    let then = evidence.seen(part.id, part.last_run().unwrap_or(0)).wanted();
+    let then = evidence.seen(part.id, part.last_run().unwrap_or(0)).desired();
     let has_moved = |edit: &Edit| {
-        let now = step.wanted.at(&edit.path);
+        let now = step.desired.at(&edit.path);
         !now.has_unknown() && !same(&now, &then.at(&edit.path))
     };
     !part.edits.is_empty() && part.edits.iter().all(has_moved)

@@ -50,8 +50,12 @@ const PACE_OF_PIPELINES: i64 = 2 * DAY;
 /// What comes and goes has stopped once it has stayed away this many times as long as it ever did before.
 const LONG_ABSENCE: i64 = 2;
 
-/// One problem: a ruling and the facts behind it, the weightiest first.
-pub type Case<'a> = (Ruling, Vec<Fact<'a, Observed<'a>>>);
+/// One problem.
+pub struct Case<'a> {
+    pub ruling: Ruling,
+    /// The weightiest first.
+    pub facts: Vec<Fact<'a, Observed<'a>>>,
+}
 
 fn rule(fact: &Fact<Observed>) -> Option<Ruling> {
     match &fact.observed {
@@ -259,8 +263,8 @@ pub fn decide<'a>(facts: Vec<Fact<'a, Observed<'a>>>) -> Vec<Case<'a>> {
         for part in &fact.parts {
             let until = if ruling.status == Status::Resolved { part.last_run() } else { Some(usize::MAX) };
             for series in &part.explains {
-                let claim = explained.entry(std::ptr::from_ref(*series)).or_insert((kind, until));
-                claim.1 = claim.1.max(until);
+                let (_, so_far) = explained.entry(std::ptr::from_ref(*series)).or_insert((kind, until));
+                *so_far = until.max(*so_far);
             }
         }
         ruled.push((ruling, fact));
@@ -271,14 +275,15 @@ pub fn decide<'a>(facts: Vec<Fact<'a, Observed<'a>>>) -> Vec<Case<'a>> {
     };
     let alarmed: HashSet<_> =
         ruled.iter().filter(|each| is_weighty(each)).flat_map(|(_, fact)| &fact.parts).map(|part| part.id).collect();
-    ruled.retain(|each| is_weighty(each) || !alarmed.contains(&each.1.parts[0].id));
+    ruled.retain(|each @ (_, fact)| is_weighty(each) || !alarmed.contains(&fact.parts[0].id));
     join(ruled)
 }
 
 fn join<'a>(ruled: Vec<(Ruling, Fact<'a, Observed<'a>>)>) -> Vec<Case<'a>> {
     let (mut sets, mut first_with) = (UnionFind::new(ruled.len()), HashMap::default());
     for (at, (ruling, fact)) in ruled.iter().enumerate() {
-        // Attributes that fail in different ways are different problems; a conflict is one, however far each pair has got.
+        // Attributes that fail in different ways are different problems; a conflict is one, however far each pair has
+        // got.
         let way = matches!(fact.observed, Observed::Recurrence(_)).then_some(ruling.verdict);
         for tie in &fact.ties {
             sets.union(at, *first_with.entry((*tie, ruling.status, way)).or_insert(at));
@@ -292,7 +297,8 @@ fn join<'a>(ruled: Vec<(Ruling, Fact<'a, Observed<'a>>)>) -> Vec<Case<'a>> {
     let case = |mut group: Vec<(Ruling, Fact<'a, Observed<'a>>)>| {
         group.sort_by_key(|(ruling, _)| (ruling.verdict, ruling.confidence, ruling.cause_confidence, ruling.cause));
         // What holds of one path alone does not hold of the problem.
-        let mut ruling = group[0].0.clone();
+        let (weightiest, _) = &group[0];
+        let mut ruling = weightiest.clone();
         for (other, _) in group.iter().filter(|(_, fact)| matches!(fact.observed, Observed::Recurrence(_))) {
             ruling.ruled_out.retain(|(cause, _)| other.ruled_out.iter().any(|(own, _)| own == cause));
             if other.cause != ruling.cause && other.cause != Unknown && !ruling.other_causes.contains(&other.cause) {
@@ -300,7 +306,7 @@ fn join<'a>(ruled: Vec<(Ruling, Fact<'a, Observed<'a>>)>) -> Vec<Case<'a>> {
                 ruling.cause_confidence = ruling.cause_confidence.max(Likely);
             }
         }
-        (ruling, group.into_iter().map(|(_, fact)| fact).collect())
+        Case { ruling, facts: group.into_iter().map(|(_, fact)| fact).collect() }
     };
     groups.into_values().map(case).collect()
 }

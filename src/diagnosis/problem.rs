@@ -65,9 +65,9 @@ pub fn assemble<'a>(evidence: &'a Evidence, facts: Vec<Fact<'a, Observed<'a>>>) 
     let mut cases = judge::decide(facts);
     guard::reopen(evidence, &mut cases);
     let effects = effects(evidence, &cases);
-    let open = cases.iter().filter(|(ruling, _)| ruling.is_open_alarm());
-    let alarmed = open.flat_map(|(_, facts)| facts).flat_map(|fact| &fact.parts).map(|part| part.id).collect();
-    let problem = |(ruling, facts): Case<'a>| {
+    let open = cases.iter().filter(|case| case.ruling.is_open_alarm());
+    let alarmed = open.flat_map(|case| &case.facts).flat_map(|fact| &fact.parts).map(|part| part.id).collect();
+    let problem = |Case { ruling, facts }: Case<'a>| {
         let roots = roots(evidence, &facts);
         let (affected, chain) = consequences(&roots, &effects, &alarmed);
         Problem { identity: identity::identify(evidence, &facts, &roots), ruling, facts, roots, affected, chain }
@@ -117,7 +117,7 @@ fn roots<'a>(evidence: &Evidence, facts: &[Fact<'a, Observed<'a>>]) -> Vec<Part<
 fn effects(evidence: &Evidence, cases: &[Case]) -> HashMap<InstanceId, Vec<Effect>> {
     let is_unapplied =
         |fact: &&Fact<Observed>| matches!(&fact.observed, Observed::Impurity(seen) if seen.series.is_none());
-    let facts = cases.iter().flat_map(|(_, facts)| facts);
+    let facts = cases.iter().flat_map(|case| &case.facts);
     let to_foresee: BTreeSet<usize> = facts.filter(is_unapplied).map(|fact| fact.parts[0].id.workspace).collect();
     let mut effects: HashMap<InstanceId, Vec<Effect>> = HashMap::default();
     let mut add = |effect: Effect| effects.entry(effect.cause.id).or_default().push(effect);

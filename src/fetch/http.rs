@@ -1,4 +1,5 @@
-//! GET requests to one service. Its token goes to its own address alone, and neither that nor a signed link into a message.
+//! GET requests to one service. Its token goes to its own address alone, and neither that nor a signed link into a
+//! message.
 
 use std::io::Read;
 use std::time::Duration;

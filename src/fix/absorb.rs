@@ -1,7 +1,7 @@
 //! Leaves an object to one owner: the others are merged into it and forgotten.
 
 use super::declare::{self, New};
-use super::recipe::Recipe;
+use super::recipe::{Declared, Recipe};
 use super::refusal::{Doubt, Refusal};
 use super::site::{Edit, Site};
 use super::sites::Sites;
@@ -66,10 +66,11 @@ pub fn recipe(
         }
         let splices = declare::add(&keeper, &edit, &written, &new)?;
         recipe.edits.extend(splices.into_iter().map(|(range, text)| keeper.edit(range, text)));
-        recipe
-            .expected
-            .declared
-            .extend(edit.removed.iter().map(|value| (keeper.instance.clone(), edit.path.clone(), value.clone())));
+        recipe.expected.declared.extend(edit.removed.iter().map(|value| Declared {
+            instance: keeper.instance.clone(),
+            path: edit.path.clone(),
+            value: value.clone(),
+        }));
     }
     for other in &others {
         forget(&keeper, other, &mut recipe)?;
@@ -99,7 +100,7 @@ fn copied<'a>(keeper: &Site<'a>, others: &[Site<'a>], edit: &compare::Edit, writ
             false => {
                 let (block, mut moved) = (
                     other.model.body(other.address)?,
-                    other.wanted.entries().iter().filter(|(_, value)| is_all_moved(value)),
+                    other.desired.entries().iter().filter(|(_, value)| is_all_moved(value)),
                 );
                 moved.find_map(|(name, _)| {
                     Some(members(&block, name)).filter(|all| matches!(&all[..], [only] if !only.is_block()))
@@ -114,7 +115,7 @@ fn copied<'a>(keeper: &Site<'a>, others: &[Site<'a>], edit: &compare::Edit, writ
                 // A list that is computed cannot be copied element by element.
                 _ if edit.of_elements
                     && !argument.is_block()
-                    && !other.wanted.entries().iter().any(|(_, value)| edit.removed.contains(value)) =>
+                    && !other.desired.entries().iter().any(|(_, value)| edit.removed.contains(value)) =>
                 {
                     return None;
                 }
@@ -157,7 +158,8 @@ fn copied<'a>(keeper: &Site<'a>, others: &[Site<'a>], edit: &compare::Edit, writ
     }
 }
 
-/// A live element also holds what the provider computes. Only what the owner's other blocks set, or a member says, is kept.
+/// A live element also holds what the provider computes. Only what the owner's other blocks set, or a member says, is
+/// kept.
 fn settable_fields(element: &Value, written: &Written, others: &[Site]) -> Value {
     let is_said = |name: &Name, value: &Value| {
         let sets_it = |other: &Site| {
@@ -165,7 +167,7 @@ fn settable_fields(element: &Value, written: &Written, others: &[Site]) -> Value
                 other.block.body.has_attribute(own)
                     && value.elements().iter().any(|each| said.elements().iter().any(|part| same(part, each)))
             };
-            other.wanted.entries().iter().any(says_it)
+            other.desired.entries().iter().any(says_it)
                 || others.iter().any(|other| other.block.body.blocks().any(|inner| inner.body.has_attribute(name)))
         };
         written.arguments.iter().any(|block| !members(block, name).is_empty()) || others.iter().any(sets_it)

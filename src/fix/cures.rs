@@ -31,7 +31,7 @@ fn of_cure(finding: &Finding, advice: &Advice, sites: &Sites) -> Result<Recipe, 
         finding
             .roots
             .iter()
-            .map(|root| sites.of(&(root.workspace.clone(), root.address.clone())))
+            .map(|root| sites.of(&Instance { workspace: root.workspace.clone(), address: root.address.clone() }))
             .collect::<Result<Vec<_>, _>>()
     };
     match &advice.cure {

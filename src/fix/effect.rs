@@ -34,13 +34,13 @@ impl<'a> Attempt<'_, 'a> {
         })
     }
 
-    /// `is_wanted` judges what the edit does to an instance.
+    /// `is_intended` judges what the edit does to an instance.
     pub fn check_by(
         &self,
         node: &Node<'a>,
         change: Change,
         around: Option<Range<usize>>,
-        is_wanted: &dyn Fn(&Seen, &Effect, &Value) -> bool,
+        is_intended: &dyn Fn(&Seen, &Effect, &Value) -> bool,
     ) -> Result<(), Refusal> {
         let Self { sites, site, .. } = self;
         sites.check_file(site.source, node.file)?;
@@ -54,7 +54,7 @@ impl<'a> Attempt<'_, 'a> {
                 let name = sites.describe(site, *workspace, &effect.consumer);
                 let after = effect.after.as_ref().ok_or_else(|| Refusal::Breaks(name.clone()))?;
                 let Consumer::Instance(address) = &effect.consumer else { return Err(Refusal::SharedValue(name)) };
-                if !sites.latest(*workspace, address).is_some_and(|seen| is_wanted(seen, effect, after)) {
+                if !sites.latest(*workspace, address).is_some_and(|seen| is_intended(seen, effect, after)) {
                     let is_in_the_block = site.holds(node) && address.local() == site.address.local();
                     return Err(if is_in_the_block { Refusal::SharedBlock(name) } else { Refusal::SharedValue(name) });
                 }
@@ -98,7 +98,7 @@ fn is_live(seen: &Seen, edit: &Edit) -> bool {
     let has_gone = |value: &Value| {
         if value.is_blank() { live.is_blank() } else { edit.added.len() == edit.removed.len() || !is_there(value) }
     };
-    seen.live().at(top) != seen.wanted().at(top)
+    seen.live().at(top) != seen.desired().at(top)
         && !live.has_hidden()
         && edit.added.iter().all(is_there)
         && edit.removed.iter().all(has_gone)
@@ -106,13 +106,16 @@ fn is_live(seen: &Seen, edit: &Edit) -> bool {
 
 /// Where the model does not know the value, the plan's own stands in.
 fn settles_unknown(seen: &Seen, path: &[Name], change: &Change) -> bool {
-    let [live, wanted] = [seen.live(), seen.wanted()].map(|value| at(value, path));
+    let [live, desired] = [seen.live(), seen.desired()].map(|value| at(value, path));
     let is_live = |value: &Value| live.elements().contains(value) || live == *value;
     match change {
         Change::Respell(respell) => {
             let respelled = |each: &Value| Some(Value::Text(respell(each.text()?)?.into()));
-            !wanted.is_null()
-                && wanted.elements().iter().all(|each| respelled(each).is_some_and(|new| new == *each || is_live(&new)))
+            !desired.is_null()
+                && desired
+                    .elements()
+                    .iter()
+                    .all(|each| respelled(each).is_some_and(|new| new == *each || is_live(&new)))
         }
         Change::Replace(value) | Change::Add(_, value) => is_live(value) || (value.is_null() && live.is_blank()),
         Change::Remove => live.is_blank(),

@@ -69,5 +69,5 @@ pub fn edit(site: &Site, keys: BTreeSet<&str>) -> Result<Edit, Refusal> {
         Some(old) => (span(old), format!("({}) && {all}", site.text(old))),
         None => (end..end, format!(" if {all}")),
     };
-    Ok(site.edit(range, text).1)
+    Ok(site.own_edit(range, text))
 }

@@ -22,7 +22,7 @@ pub fn recipe(
         let (range, text) = match site.block.body.get_attribute(argument).map(|given| &given.value) {
             _ if is_set => continue,
             Some(given) if given.is_bool() || given.is_str() || given.is_null() => (span(given), written.clone()),
-            Some(_) if site.wanted.get(argument) == value => continue,
+            Some(_) if site.desired.get(argument) == value => continue,
             Some(_) => return Err(Refusal::Computed(vec![argument.into()])),
             None => layout::append(&site.file.text, site.block, &[format!("{argument} = {written}")])?,
         };
@@ -34,11 +34,11 @@ pub fn recipe(
     recipe.expected.needs_apply = true;
     recipe.steps.extend(roots.iter().map(|site| Step::new(site, "Apply the patch.", ["apply"])));
     if roots.iter().any(|site| site.live.is_none_or(|live| !live.is_null())) {
-        recipe.steps.extend(roots.iter().map(|site| Step::apply_again(&site.instance.0, again)));
-        let (blind, owners): (Vec<&Site>, Vec<_>) = roots.iter().partition(|site| is_blind(site.wanted));
+        recipe.steps.extend(roots.iter().map(|site| Step::apply_again(&site.instance.workspace, again)));
+        let (blind, owners): (Vec<&Site>, Vec<_>) = roots.iter().partition(|site| is_blind(site.desired));
         for member in blind {
             let side = |sites: &[&'_ Site]| {
-                sites.iter().map(|site| (site.address.to_string(), site.wanted.clone())).collect::<Vec<_>>()
+                sites.iter().map(|site| (site.address.to_string(), site.desired.clone())).collect::<Vec<_>>()
             };
             recipe.steps.push(Step::new(
                 member,

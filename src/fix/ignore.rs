@@ -27,7 +27,7 @@ pub fn recipe(
     for (id, change) in changes {
         let (site, name) = (sites.editable(*id)?, path_text(&change.path));
         let is_declared = |site: &Site| {
-            !site.wanted.at(&change.path).is_blank()
+            !site.desired.at(&change.path).is_blank()
                 && sites.fleet.attributes(site.id, site.run).is_configured(&change.path)
         };
         if change.of_elements && is_declared(&site) {
@@ -71,7 +71,7 @@ fn targets(
     if path.iter().any(|name| name.starts_with(Value::REDACTED_KEY)) {
         return Err(Refusal::Sensitive(path.clone()));
     }
-    let mut found = vec![(path[0].to_string(), site.wanted.get(&path[0]))];
+    let mut found = vec![(path[0].to_string(), site.desired.get(&path[0]))];
     for (depth, name) in path.iter().enumerate().skip(1) {
         let (outer, mut next) = (&path[..depth], Vec::new());
         for (text, value) in found {
@@ -154,5 +154,5 @@ pub fn edit(site: &Site, mut paths: BTreeSet<&str>) -> Result<Option<Edit>, Refu
             }
         }
     };
-    Ok(Some(site.edit(range, new).1))
+    Ok(Some(site.own_edit(range, new)))
 }

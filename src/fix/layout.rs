@@ -137,8 +137,14 @@ pub fn has_block_comment(line: &str) -> bool {
     code(line).iter().any(|(at, _)| line[*at..].starts_with("/*"))
 }
 
-/// Where a line's `=` and its comment are, and whether it leaves a bracket open.
-fn cells(line: &str) -> (Option<usize>, Option<usize>, bool) {
+/// The parts of a line that `terraform fmt` lines up, by their offsets.
+struct Cells {
+    equals: Option<usize>,
+    comment: Option<usize>,
+    leaves_a_bracket_open: bool,
+}
+
+fn cells(line: &str) -> Cells {
     let (mut equals, mut depth) = (None, 0);
     for (at, letter) in code(line) {
         match letter {
@@ -151,14 +157,14 @@ fn cells(line: &str) -> (Option<usize>, Option<usize>, bool) {
         }
     }
     let comment = comment(line).map(|comment| line.len() - comment.len());
-    (equals, comment.filter(|at| !line[..*at].trim().is_empty()), depth != 0)
+    Cells { equals, comment: comment.filter(|at| !line[..*at].trim().is_empty()), leaves_a_bracket_open: depth != 0 }
 }
 
 /// Lines up one cell in each run of lines that have it, if the run holds a line that is wanted.
 fn align(lines: &mut [String], cell: impl Fn(&str) -> Option<usize>, is_wanted: impl Fn(usize) -> bool) {
     let found: Vec<_> = lines.iter().enumerate().map(|(number, line)| (number, cell(line))).collect();
     for run in found
-        .chunk_by(|a, b| a.1.is_some() && b.1.is_some())
+        .chunk_by(|(_, a), (_, b)| a.is_some() && b.is_some())
         .filter(|run| run.iter().any(|(number, _)| is_wanted(*number)))
     {
         let run: Vec<_> = run.iter().filter_map(|(number, at)| Some((*number, (*at)?))).collect();
@@ -171,7 +177,7 @@ fn align(lines: &mut [String], cell: impl Fn(&str) -> Option<usize>, is_wanted: 
 
 /// The `=` of a line, unless its value goes on in the next.
 fn equals_sign(line: &str) -> Option<usize> {
-    Some(cells(line)).filter(|(.., is_open)| !is_open)?.0
+    Some(cells(line)).filter(|cells| !cells.leaves_a_bracket_open)?.equals
 }
 
 /// Lines up the `=` and the comments around the edited lines.
@@ -192,7 +198,7 @@ pub fn realign(text: &str, is_edited: impl Fn(usize) -> bool) -> String {
         numbers.push(number);
     }
     align(&mut lines, equals_sign, |at| is_edited(numbers[at]));
-    align(&mut lines, |line| cells(line).1, |at| is_edited(numbers[at]));
+    align(&mut lines, |line| cells(line).comment, |at| is_edited(numbers[at]));
     lines.into_iter().zip(heredocs).map(|(line, heredoc)| line + &heredoc).collect()
 }
 

@@ -18,7 +18,8 @@ use crate::source::SourceFile;
 use crate::source::walk::{is_impure, key_name, mentions_in, span};
 
 /// Terraform's own resource that holds a value, and the first version that has it.
-const KEEPER: (&str, &str) = ("terraform_data", "1.4");
+const KEEPER: &str = "terraform_data";
+const KEEPER_SINCE: &str = "1.4";
 
 pub fn make_once(sites: &Sites, calls: &[(InstanceId, Place)]) -> Result<Recipe, Refusal> {
     let (mut recipe, mut done) = (Recipe::default(), std::collections::BTreeSet::new());
@@ -26,7 +27,7 @@ pub fn make_once(sites: &Sites, calls: &[(InstanceId, Place)]) -> Result<Recipe,
         let site = sites.planned(*id)?;
         let file = site.source.files.get(&place.file).ok_or_else(|| Refusal::NotInSource(place.file.clone()))?;
         sites.check_file(site.source, file)?;
-        if !site.is_at_least(KEEPER.1, &site.address.modules) {
+        if !site.is_at_least(KEEPER_SINCE, &site.address.modules) {
             return Err(Refusal::TooOld);
         }
         let block = file
@@ -62,7 +63,7 @@ pub fn make_once(sites: &Sites, calls: &[(InstanceId, Place)]) -> Result<Recipe,
                 .replace(|letter: char| !letter.is_ascii_alphanumeric(), "_")
                 .trim_matches('_')
                 .replace("__", "_");
-            let local = format!("{}.{name}", KEEPER.0);
+            let local = format!("{KEEPER}.{name}");
             if site.source.declares_beside(file, &local) {
                 return Err(Refusal::NameTaken(local));
             }
@@ -80,7 +81,7 @@ pub fn make_once(sites: &Sites, calls: &[(InstanceId, Place)]) -> Result<Recipe,
                 repetition.map_or("", |given| if given.has_key("count") { "[count.index]" } else { "[each.key]" });
             let (after, keeper) = (
                 layout::line_end(&file.text, span(block).end),
-                layout::block(&format!("resource \"{}\" \"{name}\"", KEEPER.0), &lines),
+                layout::block(&format!("resource \"{KEEPER}\" \"{name}\""), &lines),
             );
             let splices = [(call.range.clone(), format!("{local}{key}.input")), (after..after, format!("\n{keeper}"))];
             recipe.own_edits.extend(splices.map(|splice| Edit::of(file, splice)));
@@ -196,7 +197,7 @@ pub fn drop_depends_on(sites: &Sites, data: InstanceId) -> Result<Recipe, Refusa
     let given = site.block.body.get_attribute("depends_on").ok_or(Refusal::OrdersAModule)?;
     let (range, text) = splice::remove(&site.file.text, span(given))?;
     let steps = vec![Step::new(&site, "Apply. The plan should read the data source at once.", ["apply"])];
-    let mut recipe = Recipe { own_edits: vec![site.edit(range, text).1], steps, ..Recipe::default() };
+    let mut recipe = Recipe { own_edits: vec![site.own_edit(range, text)], steps, ..Recipe::default() };
     recipe.expected.needs_apply = true;
     Ok(recipe)
 }

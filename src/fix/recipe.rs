@@ -33,5 +33,11 @@ pub struct Expected {
     /// New instances that are to be imported by the plan, and not created.
     pub imported: Vec<Instance>,
     /// Values that an instance must declare at a path.
-    pub declared: Vec<(Instance, Path, Value)>,
+    pub declared: Vec<Declared>,
+}
+
+pub struct Declared {
+    pub instance: Instance,
+    pub path: Path,
+    pub value: Value,
 }

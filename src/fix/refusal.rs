@@ -36,7 +36,8 @@ pub enum Refusal {
     #[error("the value is written in a downloaded module")]
     DownloadedValue,
     #[error(
-        "{0} is in a module outside --config, which others may call. If all of them are in view, give --config the directory above both"
+        "{0} is in a module outside --config, which others may call. If all of them are in view, give --config the \
+         directory above both"
     )]
     Outside(String),
     #[error("{0} is a linked file, which other modules may share")]

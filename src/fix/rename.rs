@@ -31,13 +31,13 @@ pub fn recipe(sites: &Sites, keeper: InstanceId, others: &[InstanceId], argument
         let own = match site.address.modules.last() {
             _ if site.address.name() != keeper.address.name() => site.address.name(),
             Some(call) if site.id.workspace == keeper.id.workspace => &call.name,
-            _ => site.instance.0.rsplit(['/', '@']).next().unwrap_or_default(),
+            _ => site.instance.workspace.rsplit(['/', '@']).next().unwrap_or_default(),
         };
         let new = if old == keeper.address.name() { own.to_owned() } else { with_suffix(old, own) };
-        let is_taken = |(address, wanted): (&Address, &Value)| {
-            address.resource_type == site.address.resource_type && wanted.get(argument).text() == Some(&new)
+        let is_taken = |(address, desired): (&Address, &Value)| {
+            address.resource_type == site.address.resource_type && desired.get(argument).text() == Some(&new)
         };
-        if sites.all_wanted().any(is_taken) || new == old {
+        if sites.all_desired().any(is_taken) || new == old {
             return Err(Refusal::NameTaken(new));
         }
         let is_its_own = |seen: &_, effect: &crate::source::Effect, _: &_| {
@@ -78,8 +78,9 @@ fn by_variable(sites: &Sites, site: &Site, (old, node): (&str, &Node), mut recip
     };
     // A log level differs too, so the variable must say by its name or its values that it names the environment.
     let names_it = |name: &&str| {
-        let is_in_the_name =
-            |(text, each): (&Name, &Site)| each.instance.0.contains(&**text) || each.instance.1.contains(&**text);
+        let is_in_the_name = |(text, each): (&Name, &Site)| {
+            each.instance.workspace.contains(&**text) || each.instance.address.contains(&**text)
+        };
         let has_the_word = name.split('_').any(|word| ["env", "environment", "stage"].contains(&word));
         !sites.fleet.secrets.names_a_secret(name)
             && texts(name).is_some_and(|texts| has_the_word || texts.iter().zip(&all).all(is_in_the_name))

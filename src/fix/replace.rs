@@ -42,16 +42,16 @@ fn is_root_input(node: &Node) -> bool {
 
 impl<'a> Attempt<'_, 'a> {
     /// The arguments or elements that the plan's value comes from.
-    fn at_fault(&self, written: &Written<'a>, live: &Value, wanted: &Value) -> Result<Vec<Evaluated<'a>>, Refusal> {
+    fn at_fault(&self, written: &Written<'a>, live: &Value, desired: &Value) -> Result<Vec<Evaluated<'a>>, Refusal> {
         let is_an_option = |value: &Evaluated| {
             value.hops().any(|hop| matches!(hop, Hop::Within(origin, _) if matches!(origin.kind, Kind::Either(_))))
         };
-        let mut giving = written.giving(wanted);
+        let mut giving = written.giving(desired);
         if giving.is_empty() && !written.giving(live).is_empty() {
             return Err(Refusal::AlreadyThere);
         }
         giving.retain(|value| !(is_an_option(value) && value.nodes().any(is_root_input)));
-        let is_an_element = self.edit.of_elements && !matches!(wanted, Value::List(_));
+        let is_an_element = self.edit.of_elements && !matches!(desired, Value::List(_));
         let all = written
             .arguments
             .iter()
@@ -61,27 +61,27 @@ impl<'a> Attempt<'_, 'a> {
         match () {
             _ if !giving.is_empty() => Ok(giving),
             _ if unknown.len() == 1 => Ok(unknown),
-            _ if wanted.has_secret() => Err(Refusal::Sensitive(path)),
+            _ if desired.has_secret() => Err(Refusal::Sensitive(path)),
             _ if written.arguments.is_empty() => Err(Refusal::ProvidersOwn(path)),
             _ if written.arguments.iter().all(Evaluated::is_null) => Err(Refusal::NotGiven(path)),
             _ => Err(if unknown.is_empty() { Refusal::Disagrees(path) } else { Refusal::Computed(path) }),
         }
     }
 
-    pub fn replace(&self, written: &Written<'a>, live: &Value, wanted: &Value) -> Result<Vec<Edit>, Refusal> {
+    pub fn replace(&self, written: &Written<'a>, live: &Value, desired: &Value) -> Result<Vec<Edit>, Refusal> {
         let one = |value: &Evaluated<'a>| {
             let ways: [&dyn Fn() -> Option<_>; 3] =
-                [&|| self.at_literal(value, live, wanted), &|| self.other_attribute(value, live), &|| {
-                    self.wrapped(value, live, wanted)
+                [&|| self.at_literal(value, live, desired), &|| self.other_attribute(value, live), &|| {
+                    self.wrapped(value, live, desired)
                 }];
             first_of(ways.into_iter().filter_map(|way| way()), Refusal::Computed(self.edit.path.clone()))
         };
-        Ok(self.at_fault(written, live, wanted)?.iter().map(one).collect::<Result<Vec<_>, _>>()?.concat())
+        Ok(self.at_fault(written, live, desired)?.iter().map(one).collect::<Result<Vec<_>, _>>()?.concat())
     }
 
     /// A literal in the place of a reference, at the level where the value enters: never in a module that is given it.
-    pub fn overrule(&self, written: &Written<'a>, live: &Value, wanted: &Value) -> Result<Vec<Edit>, Refusal> {
-        let (text, is_a_pin) = (literal::of(&self.edit.path, live, &[])?, same(live, wanted));
+    pub fn overrule(&self, written: &Written<'a>, live: &Value, desired: &Value) -> Result<Vec<Edit>, Refusal> {
+        let (text, is_a_pin) = (literal::of(&self.edit.path, live, &[])?, same(live, desired));
         let one = |value: &Evaluated<'a>| {
             let nodes: Vec<_> =
                 value.nodes().filter(|node| node.expression().is_some() && !is_root_input(node)).collect();
@@ -98,7 +98,7 @@ impl<'a> Attempt<'_, 'a> {
             let outermost = nodes.iter().filter(|node| node.modules.len() == level && !is_a_default);
             first_of(outermost.map(at_node), Refusal::CallersGive(self.edit.path.clone()))
         };
-        let values = if is_a_pin { written.arguments.clone() } else { self.at_fault(written, live, wanted)? };
+        let values = if is_a_pin { written.arguments.clone() } else { self.at_fault(written, live, desired)? };
         let edits = values.iter().map(one).collect::<Result<Vec<_>, _>>()?.concat();
         if edits.is_empty() { Err(Refusal::NotWrittenOut(self.edit.path.clone())) } else { Ok(edits) }
     }
@@ -108,21 +108,22 @@ impl<'a> Attempt<'_, 'a> {
         // No instance has this value, so all that the node reaches would change.
         let probe = Change::Replace(Value::Text("0.0".into()));
         self.check_by(node, probe, None, &|seen, effect, _| {
-            self.is_alike(effect, &self.edit.path) && same(&seen.wanted().at(&self.edit.path), value)
+            self.is_alike(effect, &self.edit.path) && same(&seen.desired().at(&self.edit.path), value)
         })
     }
 
-    /// In the literal that gives it. A default is edited only where it is misspelled, and otherwise overruled by the call.
+    /// In the literal that gives it. A default is edited only where it is misspelled, and otherwise overruled by the
+    /// call.
     pub fn at_literal(
         &self,
         value: &Evaluated<'a>,
         live: &Value,
-        wanted: &Value,
+        desired: &Value,
     ) -> Option<Result<Vec<Edit>, Refusal>> {
         let omitted =
             value.hops().find_map(|hop| if let Hop::Omitted(holder, name) = hop { Some((holder, name)) } else { None });
         let origin = value.origin.node.as_ref().filter(|node| is_literal(node));
-        let text = match literal::of(&self.edit.path, live, std::slice::from_ref(wanted)) {
+        let text = match literal::of(&self.edit.path, live, std::slice::from_ref(desired)) {
             _ if origin.is_none() && omitted.is_none() => return None,
             Ok(text) => text,
             Err(refusal) => return Some(Err(refusal)),
@@ -131,7 +132,7 @@ impl<'a> Attempt<'_, 'a> {
             self.check(node, Change::Replace(live.clone()), None)
                 .map(|()| vec![Edit::of(node.file, (node.span(), text.clone()))])
         };
-        let origin = origin.filter(|_| omitted.is_none() || spelling(live, wanted).is_some());
+        let origin = origin.filter(|_| omitted.is_none() || spelling(live, desired).is_some());
         let in_call = omitted.into_iter().map(|(holder, name)| self.give(holder, name, live, &text));
         Some(first_of(origin.into_iter().map(in_place).chain(in_call), Refusal::Computed(self.edit.path.clone())))
     }
@@ -147,8 +148,8 @@ impl<'a> Attempt<'_, 'a> {
         Ok(splices.into_iter().map(|splice| Edit::of(holder.file, splice)).collect())
     }
 
-    fn wrapped(&self, value: &Evaluated<'a>, live: &Value, wanted: &Value) -> Option<Result<Vec<Edit>, Refusal>> {
-        let wrapper = Wrapper::between(live.text()?, wanted.text()?)?;
+    fn wrapped(&self, value: &Evaluated<'a>, live: &Value, desired: &Value) -> Option<Result<Vec<Edit>, Refusal>> {
+        let wrapper = Wrapper::between(live.text()?, desired.text()?)?;
         // These files take no function, and another caller may leave a variable null.
         let can_take_it = |node: &&Node<'a>| {
             let block = node.file.block_at(node.span().start);

@@ -18,8 +18,8 @@ pub struct Wrapper {
 }
 
 impl Wrapper {
-    /// The one that turns `wanted` into `live`.
-    pub fn between(live: &str, wanted: &str) -> Option<Self> {
+    /// The one that turns `desired` into `live`.
+    pub fn between(live: &str, desired: &str) -> Option<Self> {
         let function = |name: &'static str| Self {
             before: format!("{name}("),
             after: ")".to_owned(),
@@ -54,7 +54,7 @@ impl Wrapper {
             .map(function)
             .into_iter()
             .chain([".", "/", "\n"].into_iter().flat_map(ending));
-        all.chain([compact]).find(|wrapper| (wrapper.apply)(wanted).as_deref() == Some(live))
+        all.chain([compact]).find(|wrapper| (wrapper.apply)(desired).as_deref() == Some(live))
     }
 
     pub fn around(&self, node: &Node) -> Vec<Splice> {
@@ -67,7 +67,7 @@ pub fn reorder<'a>(
     site: &Site<'a>,
     arguments: &[Evaluated<'a>],
     live: &[Value],
-    wanted: &[Value],
+    desired: &[Value],
 ) -> Option<Vec<Splice>> {
     let nodes: Vec<Node> = match arguments {
         [list] if !list.is_block() => {
@@ -80,13 +80,13 @@ pub fn reorder<'a>(
     };
     // The source may have been put in order since the plan.
     let values: Vec<_> = arguments.iter().flat_map(source::elements_of).collect();
-    if !values.iter().zip(wanted).all(|(value, wanted)| value.may_be(wanted)) {
+    if !values.iter().zip(desired).all(|(value, desired)| value.may_be(desired)) {
         return values.iter().zip(live).all(|(value, live)| value.may_be(live)).then(Vec::new);
     }
-    let mut left: Vec<_> = wanted.iter().zip(&nodes).collect();
+    let mut left: Vec<_> = desired.iter().zip(&nodes).collect();
     let place = |(value, slot): (&Value, &Node)| {
         let (_, node) = left.remove(left.iter().position(|(own, _)| *own == value)?);
         Some((slot.span(), node.text().to_owned()))
     };
-    live.iter().zip(&nodes).map(place).collect::<Option<Vec<_>>>().filter(|_| nodes.len() == wanted.len())
+    live.iter().zip(&nodes).map(place).collect::<Option<Vec<_>>>().filter(|_| nodes.len() == desired.len())
 }

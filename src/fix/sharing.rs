@@ -65,8 +65,8 @@ fn casualties(sites: &Sites, recipes: &[Option<&Recipe>]) -> BTreeMap<usize, Ref
 }
 
 fn reason(instance: &Instance, others: &[&Instance]) -> Refusal {
-    let name = |(workspace, address): &Instance| {
-        if *workspace == instance.0 { address.clone() } else { format!("{address} in {workspace}") }
+    let name = |Instance { workspace, address }: &Instance| {
+        if *workspace == instance.workspace { address.clone() } else { format!("{address} in {workspace}") }
     };
     Refusal::SharedBlock(list(others.iter().copied().map(name)))
 }

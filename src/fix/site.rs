@@ -29,8 +29,11 @@ impl Edit {
     }
 }
 
-/// A workspace and an address.
-pub type Instance = (String, String);
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Instance {
+    pub workspace: String,
+    pub address: String,
+}
 
 pub struct Site<'a> {
     pub id: InstanceId,
@@ -44,14 +47,19 @@ pub struct Site<'a> {
     /// That of its latest plan.
     pub run: usize,
     pub seen: &'a Seen,
-    pub wanted: &'a Value,
+    pub desired: &'a Value,
     /// In the latest snapshot; null if the object does not exist, and `None` if it was created and not seen since.
     pub live: Option<&'a Value>,
 }
 
 impl<'a> Site<'a> {
     pub fn edit(&self, range: Range<usize>, text: String) -> (Instance, Edit) {
-        (self.instance.clone(), Edit::of(self.file, (range, text)))
+        (self.instance.clone(), self.own_edit(range, text))
+    }
+
+    /// For a recipe that checks what else the edit reaches by itself.
+    pub fn own_edit(&self, range: Range<usize>, text: String) -> Edit {
+        Edit::of(self.file, (range, text))
     }
 
     pub fn text(&self, node: &impl Span) -> &'a str {

@@ -64,7 +64,10 @@ impl<'a> Sites<'a> {
     }
 
     fn name(&self, id: InstanceId) -> Instance {
-        (self.fleet.history(id.workspace).name.clone(), self.fleet.address(id).to_string())
+        Instance {
+            workspace: self.fleet.history(id.workspace).name.clone(),
+            address: self.fleet.address(id).to_string(),
+        }
     }
 
     /// Whether or not its block may be edited.
@@ -96,7 +99,7 @@ impl<'a> Sites<'a> {
             history,
             run,
             seen,
-            wanted: seen.wanted(),
+            desired: seen.desired(),
             live,
         })
     }
@@ -190,7 +193,7 @@ impl<'a> Sites<'a> {
     }
 
     /// Every instance, with what its latest plan wants.
-    pub fn all_wanted(&self) -> impl Iterator<Item = (&'a Address, &'a Value)> {
+    pub fn all_desired(&self) -> impl Iterator<Item = (&'a Address, &'a Value)> {
         self.instances.values().filter_map(|(id, _)| Some((self.fleet.address(*id), self.fleet.current(*id)?.1)))
     }
 
@@ -206,10 +209,11 @@ impl<'a> Sites<'a> {
     }
 
     pub fn shares_root(&self, site: &Site) -> bool {
-        self.workspaces_in_view(site.id.workspace) > 1 || self.has_unseen_sibling(&site.instance.0)
+        self.workspaces_in_view(site.id.workspace) > 1 || self.has_unseen_sibling(&site.instance.workspace)
     }
 
-    /// Whether a workspace that is not in view has the same root module. One named `ROOT@NAME` has at least the default.
+    /// Whether a workspace that is not in view has the same root module. One named `ROOT@NAME` has at least the
+    /// default.
     pub fn has_unseen_sibling(&self, name: &str) -> bool {
         (0..self.roots.len()).filter(|at| self.fleet.history(*at).name == name).any(|workspace| {
             let declared = self.declared_roots.iter().filter(|root| Some(*root) == self.roots[workspace].as_ref());
@@ -218,6 +222,6 @@ impl<'a> Sites<'a> {
     }
 }
 
-fn missing((_, address): &Instance) -> Refusal {
+fn missing(Instance { address, .. }: &Instance) -> Refusal {
     Refusal::NotInSource(address.clone())
 }

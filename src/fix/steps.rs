@@ -24,7 +24,7 @@ pub struct Step {
 
 impl Step {
     pub(super) fn new<const N: usize>(site: &Site, text: impl Into<String>, command: [&str; N]) -> Self {
-        Self::in_workspace(&site.instance.0, text, command)
+        Self::in_workspace(&site.instance.workspace, text, command)
     }
 
     pub(super) fn in_workspace<const N: usize>(workspace: &str, text: impl Into<String>, command: [&str; N]) -> Self {

@@ -35,9 +35,9 @@ impl<'a> Attempt<'_, 'a> {
         };
         self.sites.check(self.site)?;
         let is_unharmed = |other: &Site| {
-            let [live, wanted] = [other.seen.live(), other.wanted].map(|value| value.at(path));
+            let [live, desired] = [other.seen.live(), other.desired].map(|value| value.at(path));
             keys.iter().all(|(name, value)| {
-                !wanted.get(name).is_null() || (!live.get(name).is_null() && same(live.get(name), value))
+                !desired.get(name).is_null() || (!live.get(name).is_null() && same(live.get(name), value))
             })
         };
         if let Some(other) = self.sites.others_of(self.site).flatten().find(|other| !is_unharmed(other)) {

@@ -52,7 +52,10 @@ pub fn recipe(sites: &Sites, switch: &Switch, instances: &[InstanceId]) -> Resul
                 vec![Step::new(&site, "Apply while it is missing, as only a new object gets the setting.", ["apply"])]
             }
             false => {
-                vec![Step::new(&site, "Apply the setting.", ["apply"]), Step::apply_again(&site.instance.0, again)]
+                vec![
+                    Step::new(&site, "Apply the setting.", ["apply"]),
+                    Step::apply_again(&site.instance.workspace, again),
+                ]
             }
         });
     }
@@ -79,13 +82,13 @@ pub fn in_provider(sites: &Sites, id: InstanceId, setting: &ProviderIgnore, keys
     if keys.iter().any(|key| key.starts_with(Value::REDACTED_KEY)) {
         return Err(Refusal::Sensitive(keys.to_vec()));
     }
-    let is_declared = |(other, wanted): (&crate::snapshot::Address, &Value)| {
-        let maps = setting.maps.iter().map(|map| wanted.at(&map.split('.').collect::<Vec<_>>()));
+    let is_declared = |(other, desired): (&crate::snapshot::Address, &Value)| {
+        let maps = setting.maps.iter().map(|map| desired.at(&map.split('.').collect::<Vec<_>>()));
         other != address
             && setting.types.family(&other.resource_type).is_some()
             && maps.into_iter().any(|map| keys.iter().any(|key| map.get(key).text().is_some()))
     };
-    if sites.all_wanted().any(is_declared) {
+    if sites.all_desired().any(is_declared) {
         return Err(Refusal::KeyInUse);
     }
     let text = |key: &Name| {

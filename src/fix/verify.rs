@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::choice::Choices;
 use super::cures;
-use super::recipe::Expected;
+use super::recipe::{Declared, Expected};
 use super::refusal::{Failure, Refusal};
 use super::request::Proof;
 use super::site::Instance;
@@ -103,7 +103,7 @@ fn changed_paths(change: &Change) -> BTreeSet<Vec<Name>> {
 }
 
 fn check_harm(tried: &[(&Finding, &Expected)], before: &Plans, after: &Plans) -> Result<(), Refusal> {
-    let names = |instance: &Instance, at: (&str, &str)| (&*instance.0, &*instance.1) == at;
+    let names = |instance: &Instance, at: (&str, &str)| (&*instance.workspace, &*instance.address) == at;
     for (workspace, plan) in after {
         let earlier: foldhash::HashMap<_, _> = before
             .get(workspace)
@@ -140,14 +140,14 @@ fn check_harm(tried: &[(&Finding, &Expected)], before: &Plans, after: &Plans) ->
         }
     }
     for (_, expected) in tried {
-        let is_missing = |(workspace, address): &&Instance| change(after, (workspace, address)).is_none();
-        let is_undeclared = |((workspace, address), path, value): &&(Instance, _, Value)| {
+        let is_missing = |Instance { workspace, address }: &&Instance| change(after, (workspace, address)).is_none();
+        let is_undeclared = |Declared { instance: Instance { workspace, address }, path, value }: &&Declared| {
             !change(after, (workspace, address)).is_some_and(|change| declares(&change.after, path, value))
         };
-        if let Some((_, address)) = expected.imported.iter().find(is_missing) {
+        if let Some(Instance { address, .. }) = expected.imported.iter().find(is_missing) {
             return Err(Failure::Missing(address.clone()).into());
-        } else if let Some(((_, address), path, _)) = expected.declared.iter().find(is_undeclared) {
-            return Err(Failure::Undeclared { address: address.clone(), path: path.clone() }.into());
+        } else if let Some(Declared { instance, path, .. }) = expected.declared.iter().find(is_undeclared) {
+            return Err(Failure::Undeclared { address: instance.address.clone(), path: path.clone() }.into());
         }
     }
     Ok(())

@@ -108,16 +108,16 @@ impl<'s, 'a> Writer<'s, 'a> {
             // An unset number reads back as zero, which the provider may not even accept.
             ([zero @ Value::Number(_)], _) if zero.is_blank() && !self.in_place => self.leave_out(edit, &written),
             (_, []) => self.declare(edit, &written),
-            ([live @ Value::List(_)], [wanted @ Value::List(_)])
-                if live != wanted && same(live, wanted) && !self.in_place =>
+            ([live @ Value::List(_)], [desired @ Value::List(_)])
+                if live != desired && same(live, desired) && !self.in_place =>
             {
-                match respell::reorder(self.site, &written.arguments, live.elements(), wanted.elements()) {
+                match respell::reorder(self.site, &written.arguments, live.elements(), desired.elements()) {
                     Some(splices) => self.in_block(splices),
-                    None => self.replace(edit, &written, live, wanted),
+                    None => self.replace(edit, &written, live, desired),
                 }
             }
-            (live, wanted) if live.len() == wanted.len() => {
-                live.iter().zip(wanted).try_for_each(|(live, wanted)| self.replace(edit, &written, live, wanted))
+            (live, desired) if live.len() == desired.len() => {
+                live.iter().zip(desired).try_for_each(|(live, desired)| self.replace(edit, &written, live, desired))
             }
             _ => Err(Refusal::SeveralElements(edit.path.clone())),
         }
@@ -135,12 +135,12 @@ impl<'s, 'a> Writer<'s, 'a> {
         Ok(())
     }
 
-    fn replace(&mut self, edit: &Edit, written: &Written<'a>, live: &Value, wanted: &Value) -> Result<(), Refusal> {
+    fn replace(&mut self, edit: &Edit, written: &Written<'a>, live: &Value, desired: &Value) -> Result<(), Refusal> {
         let attempt = self.attempt(edit);
         self.checked(if self.in_place {
-            attempt.overrule(written, live, wanted)
+            attempt.overrule(written, live, desired)
         } else {
-            attempt.replace(written, live, wanted)
+            attempt.replace(written, live, desired)
         })
     }
 
@@ -166,7 +166,7 @@ impl<'s, 'a> Writer<'s, 'a> {
         if must_be_withdrawn || !others.is_empty() {
             let withdrawn =
                 written.arguments.iter().map(|value| attempt.withdraw(value)).collect::<Result<Vec<_>, _>>();
-            let is_needed_by_all = !is_kept && others.iter().all(|other| !other.wanted.at(&edit.path).is_blank());
+            let is_needed_by_all = !is_kept && others.iter().all(|other| !other.desired.at(&edit.path).is_blank());
             if must_be_withdrawn || (withdrawn.is_ok() && !written.arguments.is_empty() && !is_needed_by_all) {
                 return self.checked(withdrawn.map(|edits| edits.concat()));
             }
@@ -181,7 +181,7 @@ impl<'s, 'a> Writer<'s, 'a> {
             {
                 self.sites.check(site)?;
                 let (at, test) = (node.span().start, format!("each.key == {} ? null : ", layout::quoted(key)));
-                self.checked(Ok(vec![site.edit(at..at, test).1]))
+                self.checked(Ok(vec![site.own_edit(at..at, test)]))
             }
             _ => self.in_block(declare::remove(site, edit, written)?),
         }
@@ -214,7 +214,7 @@ impl<'s, 'a> Writer<'s, 'a> {
         let new = New::literal(edit, written).ok_or_else(|| Refusal::Sensitive(path.clone()))?;
         let is_dynamic = |holder: &Evaluated| holder.member(&path[written.depth]).is_some_and(|own| own.is_block());
         if attributes.is_read_only(&path)
-            || (!attributes.is_configured(&path[..1]) && !site.wanted.at(&path[..1]).is_blank())
+            || (!attributes.is_configured(&path[..1]) && !site.desired.at(&path[..1]).is_blank())
         {
             return Err(Refusal::ProvidersOwn(path));
         } else if written.arguments.is_empty() && written.holders.iter().any(is_dynamic) {
@@ -231,10 +231,10 @@ impl<'s, 'a> Writer<'s, 'a> {
     fn elements(&mut self, edit: &Edit, written: &Written<'a>) -> Result<(), Refusal> {
         let (mut live, mut unpaired) = (edit.removed.to_vec(), Vec::new());
         let is_a_swap = live.len() == 1 && edit.added.len() == 1 && live[0].entries().is_empty();
-        for wanted in edit.added.iter() {
-            match live.iter().position(|live| is_a_swap || spelling(live, wanted).is_some()) {
-                Some(at) => self.replace(edit, written, &live.remove(at), wanted)?,
-                None => unpaired.push(wanted),
+        for desired in edit.added.iter() {
+            match live.iter().position(|live| is_a_swap || spelling(live, desired).is_some()) {
+                Some(at) => self.replace(edit, written, &live.remove(at), desired)?,
+                None => unpaired.push(desired),
             }
         }
         let whole = |value: &Value| value.at(&edit.path);
@@ -246,7 +246,7 @@ impl<'s, 'a> Writer<'s, 'a> {
             }
             ([], [only]) => self.remove_element(edit, written, only),
             _ if edit.within.is_empty() => {
-                self.replace(edit, written, &whole(self.site.seen.live()), &whole(self.site.wanted))
+                self.replace(edit, written, &whole(self.site.seen.live()), &whole(self.site.desired))
             }
             _ => Err(Refusal::SeveralElements(edit.path.clone())),
         }

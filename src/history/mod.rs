@@ -55,6 +55,13 @@ impl Run {
     }
 }
 
+/// One instance in one workspace.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct InstanceId {
+    pub workspace: usize,
+    pub at: usize,
+}
+
 /// One resource instance, followed through renames.
 pub struct Instance {
     /// The latest address.
@@ -89,12 +96,12 @@ impl Seen {
     }
 
     /// The value in the state that follows the plan.
-    pub fn stored(&self) -> &Value {
+    pub fn in_state(&self) -> &Value {
         self.state.as_ref().map_or(&Value::Null, |state| &state.value)
     }
 
     /// The value that the plan leads to.
-    pub fn wanted(&self) -> &Value {
+    pub fn desired(&self) -> &Value {
         self.change.as_ref().map_or(self.live(), |change| &change.after)
     }
 }

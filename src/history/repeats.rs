@@ -24,30 +24,37 @@ fn number(snapshot: &Snapshot) -> Option<u64> {
     name.split(|letter: char| !letter.is_ascii_digit()).find_map(|digits| digits.parse().ok())
 }
 
+/// A plan with all that follows it.
+struct Run {
+    snapshots: Vec<Snapshot>,
+    /// A printed plan has been taken for this one.
+    has_twin: bool,
+}
+
 pub fn drop_repeats(snapshots: Vec<Snapshot>) -> Vec<Snapshot> {
-    // Each plan with all that follows it, and whether a printed one has been taken for it.
-    let mut runs: Vec<(Vec<Snapshot>, bool)> = Vec::new();
+    let mut runs: Vec<Run> = Vec::new();
     for snapshot in snapshots {
         match runs.last_mut().filter(|_| plan(&snapshot).is_none()) {
-            Some((run, _)) => run.push(snapshot),
-            None => runs.push((vec![snapshot], false)),
+            Some(run) => run.snapshots.push(snapshot),
+            None => runs.push(Run { snapshots: vec![snapshot], has_twin: false }),
         }
     }
     for at in 0..runs.len() {
         let neighbours = [at.checked_sub(1), Some(at + 1)].into_iter().flatten();
         let is_twin = |other: &usize| {
-            runs.get(*other).is_some_and(|(run, is_taken)| !is_taken && repeats(&runs[at].0, run, *other < at))
+            runs.get(*other)
+                .is_some_and(|run| !run.has_twin && repeats(&runs[at].snapshots, &run.snapshots, *other < at))
         };
         let Some(twin) = neighbours.into_iter().find(is_twin) else { continue };
         let is_log = |snapshot: &Snapshot| matches!(snapshot.content, Content::Log(_));
-        let (own, (run, is_taken)) = (std::mem::take(&mut runs[at].0), &mut runs[twin]);
-        let has_log = run.iter().any(is_log);
-        run.extend(own.into_iter().skip(1).filter(|snapshot| !(has_log && is_log(snapshot))));
-        *is_taken = run.first().and_then(plan).is_some_and(|plan| !plan.context.printed);
+        let (own, run) = (std::mem::take(&mut runs[at].snapshots), &mut runs[twin]);
+        let has_log = run.snapshots.iter().any(is_log);
+        run.snapshots.extend(own.into_iter().skip(1).filter(|snapshot| !(has_log && is_log(snapshot))));
+        run.has_twin = run.snapshots.first().and_then(plan).is_some_and(|plan| !plan.context.printed);
         // The next run's neighbour is the one that stays.
         runs.swap(twin.min(at), at);
     }
-    runs.into_iter().flat_map(|(run, _)| run).collect()
+    runs.into_iter().flat_map(|run| run.snapshots).collect()
 }
 
 /// Whether `own` is a printed plan that says nothing that its neighbour does not.

@@ -19,7 +19,8 @@ pub struct Replay<'a> {
 }
 
 impl Replay<'_> {
-    /// The alarms that were open at the end of one of these weeks, and were then fixed. `today` are the findings at `until`.
+    /// The alarms that were open at the end of one of these weeks, and were then fixed. `today` are the findings at
+    /// `until`.
     pub fn fixed(&self, since: DateTime<Utc>, until: DateTime<Utc>, weeks: usize, today: &[Finding]) -> Vec<Life> {
         let mondays = mondays_back(until).take(weeks).map(|day| day.and_time(Default::default()).and_utc());
         let ends: Vec<_> = mondays.take_while(|end| *end > since).collect();

@@ -1,4 +1,5 @@
-//! Jobs that each plan a part of the fleet. Each notes the whole fleet as it starts, so any that lives tells on one that dies.
+//! Jobs that each plan a part of the fleet. Each notes the whole fleet as it starts, so any that lives tells on one
+//! that dies.
 
 use std::collections::BTreeSet;
 use std::str::FromStr;

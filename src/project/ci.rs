@@ -63,7 +63,8 @@ pub fn is_pull_request() -> bool {
 /// The revisions that a pull request may be compared with, the surest first.
 pub fn bases() -> Vec<String> {
     let branch = first(
-        "GITHUB_BASE_REF CI_MERGE_REQUEST_TARGET_BRANCH_NAME BASE_BRANCH_NAME BUILDKITE_PULL_REQUEST_BASE_BRANCH CHANGE_TARGET",
+        "GITHUB_BASE_REF CI_MERGE_REQUEST_TARGET_BRANCH_NAME BASE_BRANCH_NAME BUILDKITE_PULL_REQUEST_BASE_BRANCH \
+         CHANGE_TARGET",
     );
     let of_branch = branch.into_iter().flat_map(|branch| [format!("origin/{branch}"), branch]);
     variable("CI_MERGE_REQUEST_DIFF_BASE_SHA").into_iter().chain(of_branch).collect()

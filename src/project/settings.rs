@@ -115,7 +115,8 @@ impl Settings {
             )),
             None if settings.owners.iter().flat_map(|owner| &owner.webhook).any(|name| !name.starts_with(WEBHOOK)) => {
                 Err(format!(
-                    "{}: the webhook of an [[owner]] is the name of a variable that starts with {WEBHOOK}, and never a URL",
+                    "{}: the webhook of an [[owner]] is the name of a variable that starts with {WEBHOOK}, and never \
+                     a URL",
                     path.display()
                 ))
             }

@@ -61,7 +61,8 @@ pub enum Fault {
     )]
     RemotePlan,
     #[error(
-        "holds a printed plan behind line prefixes that tfflap does not know. Take them off, or make a JSON plan with {MAKE_PLAN}"
+        "holds a printed plan behind line prefixes that tfflap does not know. Take them off, or make a JSON plan with \
+         {MAKE_PLAN}"
     )]
     PlanText,
     #[error("is the log of `plan -json`, which holds no values. Make a JSON plan with {MAKE_PLAN}")]

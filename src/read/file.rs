@@ -25,7 +25,10 @@ pub struct Contents {
 pub fn read_alone(input: &Input, pool: &Pool, show: Option<Show>) -> Result<Contents, Fault> {
     let mut buffer = Vec::new();
     let whole = read(input, pool, show, &mut buffer, &mut Recent::default());
-    let is_cut_off = |run: &Run| matches!(&run.snapshots[..], [Snapshot { content: Content::Plan(plan), .. }] if plan.context.broken);
+    let is_cut_off = |run: &Run| match &run.snapshots[..] {
+        [Snapshot { content: Content::Plan(plan), .. }] => plan.context.broken,
+        _ => false,
+    };
     let has_no_plan = |run: &Run| {
         run.snapshots.iter().all(|snapshot| matches!(&snapshot.content, Content::Log(log) if log.outcomes.is_empty()))
     };

@@ -22,7 +22,8 @@ struct Line {
     changes: Value,
 }
 
-/// Reads one log from the start of `text`, which is the end of `file`, and returns what follows it. Other commands' logs give no snapshot.
+/// Reads one log from the start of `text`, which is the end of `file`, and returns what follows it. Other commands'
+/// logs give no snapshot.
 pub fn parse<'a>(file: &str, text: &'a str, label: &str) -> Result<(Option<Snapshot>, &'a str), Fault> {
     let mut log = ApplyLog::default();
     let (mut time, mut started, mut planned, mut applied) = (None, false, false, false);

@@ -15,9 +15,9 @@ pub fn render(finding: &Finding, history: &History, locked: impl Fn(&str) -> Opt
     let version = |name: &str| history.runs.iter().rev().find_map(|run| Some(run.versions().get(name)?.to_string()));
     let [tool, own] =
         [version(TOOL), locked(provider).or(version(provider))].map(|known| known.unwrap_or("(fill in)".to_owned()));
-    let wanted = instance.sightings().next_back()?.wanted();
+    let desired = instance.sightings().next_back()?.desired();
     let argument = |name: &String| {
-        Some(wanted.get(name))
+        Some(desired.get(name))
             .filter(|value| !matches!(value, Value::Null | Value::Unknown))
             .map(|value| format!("  {name} = {value}"))
     };
@@ -30,13 +30,14 @@ pub fn render(finding: &Finding, history: &History, locked: impl Fn(&str) -> Opt
         .values
         .iter()
         .flat_map(|change| [format!("@@ {} @@", change.attribute)].into_iter().chain(change.diff.clone()));
-    let unknown = wanted.entries().iter().filter(|(_, value)| finding.values.is_empty() && value.has_unknown());
+    let unknown = desired.entries().iter().filter(|(_, value)| finding.values.is_empty() && value.has_unknown());
     let diffs = diffs.chain(unknown.map(|(name, _)| format!("~ {name} = (known after apply)")));
     let attributes = if root.attributes.is_empty() { "the resource".to_owned() } else { root.attributes.join(", ") };
     Some(format!(
         "# {}\n\n## Versions\n\n- Terraform or OpenTofu: {}\n- Provider {}: {}\n\n## Configuration\n{}\n\
          ## Steps\n\n1. `terraform apply`\n2. `terraform plan`, with nothing changed in between.\n\n\
-         ## Expected\n\nThe second plan has no changes.\n\n## Actual\n\nIt has this change, from the live value to the planned one. \
+         ## Expected\n\nThe second plan has no changes.\n\n## Actual\n\nIt has this change, from the live value to \
+         the planned one. \
          Secrets are redacted; check the names and ids before you post this.\n{}\n{}\n",
         text(&format!("{resource_type}: {attributes} changes on every apply")),
         text(&tool),

@@ -13,14 +13,14 @@ const LONGEST_LINE: usize = 240;
 
 pub fn value_change(address: &Address, edit: &Edit) -> ValueChange {
     let mut diff = match (&edit.removed[..], &edit.added[..]) {
-        ([live], [wanted]) if let Some(lines) = differing_members(live, wanted) => lines,
-        ([live], [wanted]) if live.text().zip(wanted.text()).is_some_and(|(a, b)| is_long(a) || is_long(b)) => {
-            line_diff(live, wanted)
+        ([live], [desired]) if let Some(lines) = differing_members(live, desired) => lines,
+        ([live], [desired]) if live.text().zip(desired.text()).is_some_and(|(a, b)| is_long(a) || is_long(b)) => {
+            line_diff(live, desired)
         }
-        (live, wanted) => live
+        (live, desired) => live
             .iter()
             .map(|value| format!("- {value}"))
-            .chain(wanted.iter().map(|value| format!("+ {value}")))
+            .chain(desired.iter().map(|value| format!("+ {value}")))
             .collect(),
     };
     // What a log hides is the same on both sides.
@@ -34,10 +34,10 @@ pub fn value_change(address: &Address, edit: &Edit) -> ValueChange {
 }
 
 /// For two blocks or maps that are too long to compare by eye.
-fn differing_members(live: &Value, wanted: &Value) -> Option<Vec<String>> {
+fn differing_members(live: &Value, desired: &Value) -> Option<Vec<String>> {
     let is_large = |value: &Value| value.scalar_text().is_none() && value.to_string().len() > LONGEST_PHRASE;
-    let mut edits = (is_large(live) && is_large(wanted)).then(|| crate::compare::diff(live, wanted))?;
-    edits.extend(crate::compare::blank_edits(live, wanted));
+    let mut edits = (is_large(live) && is_large(desired)).then(|| crate::compare::diff(live, desired))?;
+    edits.extend(crate::compare::blank_edits(live, desired));
     edits.retain(|edit| !edit.path.is_empty());
     let lines = |edit: &Edit| {
         let sides = edit.removed.iter().map(|value| ('-', value)).chain(edit.added.iter().map(|value| ('+', value)));
@@ -50,17 +50,17 @@ fn is_long(text: &str) -> bool {
     text.trim_end().contains('\n') || (text.len() > LONGEST_PHRASE && text.trim_start().starts_with(['{', '[']))
 }
 
-fn line_diff(live: &Value, wanted: &Value) -> Vec<String> {
-    let plain = [live, wanted].map(|value| value.text().unwrap_or_default().to_owned());
+fn line_diff(live: &Value, desired: &Value) -> Vec<String> {
+    let plain = [live, desired].map(|value| value.text().unwrap_or_default().to_owned());
     let pretty = |text: &String| {
         serde_json::from_str::<serde_json::Value>(text).and_then(|json| serde_json::to_string_pretty(&json)).ok()
     };
     // Where only the layout differs, laying both out anew would hide the difference.
-    let [live, wanted] = match plain.each_ref().map(pretty) {
-        [Some(live), Some(wanted)] if live != wanted => [live, wanted],
+    let [live, desired] = match plain.each_ref().map(pretty) {
+        [Some(live), Some(desired)] if live != desired => [live, desired],
         _ => plain,
     };
-    let diff = TextDiff::configure().timeout(std::time::Duration::from_secs(1)).diff_lines(&live, &wanted);
+    let diff = TextDiff::configure().timeout(std::time::Duration::from_secs(1)).diff_lines(&live, &desired);
     let mut lines = Vec::new();
     for group in diff.grouped_ops(1) {
         if !lines.is_empty() {

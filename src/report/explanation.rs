@@ -24,10 +24,10 @@ pub fn render_paste(explanations: &[Explanation], findings: &[Finding]) -> Strin
         page.paragraph(0, BOLD, &explanation.address);
         explanation.reading.iter().for_each(|text| page.paragraph(0, PLAIN, text));
     }
-    if page.0.is_empty() {
+    if page.text.is_empty() {
         page.paragraph(0, PLAIN, "This plans no change. A note that an object has changed outside Terraform needs nothing: the next apply saves it.");
     }
-    page.0
+    page.text
 }
 
 pub fn render(explanations: &[Explanation], findings: &[Finding], with_workspace: bool) -> String {
@@ -59,7 +59,7 @@ pub fn render(explanations: &[Explanation], findings: &[Finding], with_workspace
         DIM,
         "state: what the last run left · live: what refresh found · planned: what the plan leads to",
     );
-    page.0
+    page.text
 }
 
 fn run(page: &mut Page, story: &RunStory) {

@@ -36,7 +36,8 @@ vocabulary! {
 /// One root cause with all that it disturbs.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Finding {
-    /// The same from run to run: as `latent` becomes `flip-flop`, as other attributes join in, and after a `moved` block.
+    /// The same from run to run: as `latent` becomes `flip-flop`, as other attributes join in, and after a `moved`
+    /// block.
     pub id: String,
 
     /// The ids that it would have in another window of the history, and its own.
@@ -200,7 +201,7 @@ pub struct TimelineCell {
 pub struct ValueChange {
     pub address: String,
     pub attribute: String,
-    /// From live to wanted. Each line starts with `- `, `+ ` or two spaces.
+    /// From the live value to the planned one. Each line starts with `- `, `+ ` or two spaces.
     pub diff: Vec<String>,
 }
 

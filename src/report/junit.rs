@@ -57,7 +57,7 @@ fn case(finding: &Finding) -> TestCase {
     };
     let mut page = Page::default();
     terminal::finding(&mut page, &Entry { lead: finding, others: Vec::new() }, false, terminal::Detail::All);
-    status.set_type(finding.verdict.to_string()).set_description(anstream::adapter::strip_str(&page.0).to_string());
+    status.set_type(finding.verdict.to_string()).set_description(anstream::adapter::strip_str(&page.text).to_string());
     with_message(
         &format!("{} ({})", finding.roots.first().map_or("", |root| &root.address), finding.id),
         status,

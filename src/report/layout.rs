@@ -18,7 +18,9 @@ pub const GREEN: Style = AnsiColor::Green.on_default();
 pub const YELLOW: Style = AnsiColor::Yellow.on_default();
 
 #[derive(Default)]
-pub struct Page(pub String);
+pub struct Page {
+    pub text: String,
+}
 
 fn wrap(text: &str, width: usize) -> Vec<String> {
     let options = textwrap::Options::new(width)
@@ -32,14 +34,14 @@ fn wrap(text: &str, width: usize) -> Vec<String> {
 
 impl Page {
     pub fn gap(&mut self) {
-        if !self.0.is_empty() && !self.0.ends_with("\n\n") {
-            self.0.push('\n');
+        if !self.text.is_empty() && !self.text.ends_with("\n\n") {
+            self.text.push('\n');
         }
     }
 
     pub fn paragraph(&mut self, indent: usize, style: Style, text: &str) {
         for line in wrap(text, WIDTH - indent) {
-            let _ = writeln!(self.0, "{:indent$}{style}{line}{style:#}", "");
+            let _ = writeln!(self.text, "{:indent$}{style}{line}{style:#}", "");
         }
     }
 
@@ -47,20 +49,21 @@ impl Page {
     pub fn field(&mut self, label: &str, style: Style, text: &str) {
         for (at, line) in wrap(text, WIDTH - MARGIN).iter().enumerate() {
             let label = if at == 0 { label } else { "" };
-            let _ = writeln!(self.0, "  {DIM}{label:width$}{DIM:#}{style}{line}{style:#}", width = MARGIN - 2);
+            let _ = writeln!(self.text, "  {DIM}{label:width$}{DIM:#}{style}{line}{style:#}", width = MARGIN - 2);
         }
     }
 
     /// Text beside a word that stands out, such as an id.
     pub fn beside(&mut self, style: Style, word: &str, text: &str) {
         for (at, line) in wrap(text, WIDTH - MARGIN).iter().enumerate() {
-            let _ = writeln!(self.0, "{style}{:MARGIN$}{style:#}{BOLD}{line}{BOLD:#}", if at == 0 { word } else { "" });
+            let _ =
+                writeln!(self.text, "{style}{:MARGIN$}{style:#}{BOLD}{line}{BOLD:#}", if at == 0 { word } else { "" });
         }
     }
 
     /// The command is quoted already.
     pub fn labelled_command(&mut self, label: &str, line: &str) {
-        let _ = writeln!(self.0, "  {DIM}{label:width$}{DIM:#}{BOLD}$ {}{BOLD:#}", inert(line), width = MARGIN - 2);
+        let _ = writeln!(self.text, "  {DIM}{label:width$}{DIM:#}{BOLD}$ {}{BOLD:#}", inert(line), width = MARGIN - 2);
     }
 
     /// Quoted for a POSIX shell, and never wrapped, so that it can be pasted.
@@ -77,8 +80,8 @@ impl Page {
     /// Never wrapped, as it is there to be pasted.
     pub fn code(&mut self, style: Style, line: &str) {
         let _ = match line.is_empty() {
-            true => writeln!(self.0),
-            false => writeln!(self.0, "{:MARGIN$}{style}{}{style:#}", "", inert(line)),
+            true => writeln!(self.text),
+            false => writeln!(self.text, "{:MARGIN$}{style}{}{style:#}", "", inert(line)),
         };
     }
 

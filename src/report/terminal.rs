@@ -91,7 +91,7 @@ pub fn render(report: &Report) -> String {
         }
         page.paragraph(2, PLAIN, &format!("{} · {} · Was: {}", gone.verdict, gone.id, gone.title));
     }
-    page.0
+    page.text
 }
 
 pub const LEGEND: &str = "+ create  ~ update  ± replace  - delete  ? read  · no change  ✓ applied";
@@ -120,7 +120,7 @@ fn table(page: &mut Page, problems: &[Entry], with_workspace: bool) {
         table.add_row(shown.iter().map(|at| ending(&inert(cells[*at]), WIDEST[*at])));
     }
     page.gap();
-    table.lines().for_each(|line| page.0.push_str(&format!(" {}\n", line.trim_end())));
+    table.lines().for_each(|line| page.text.push_str(&format!(" {}\n", line.trim_end())));
     if problems.len() > MOST_PROBLEMS {
         page.paragraph(2, DIM, &format!("and {} more", problems.len() - MOST_PROBLEMS));
     }
@@ -301,7 +301,7 @@ fn timeline(page: &mut Page, timeline: &Timeline, with_workspace: bool) {
         let note = row.note.as_deref().filter(|_| spare >= 12).map(|note| textwrap::fill(&inert(note), spare));
         table.add_row([label.clone(), marks, note.unwrap_or_default()]);
     }
-    table.lines().for_each(|line| page.0.push_str(&format!(" {}\n", line.trim_end())));
+    table.lines().for_each(|line| page.text.push_str(&format!(" {}\n", line.trim_end())));
     if timeline.rows.len() > MOST_ROWS {
         page.paragraph(2, DIM, "and more");
     }

@@ -64,10 +64,16 @@ pub struct OwnersWeeks {
 }
 
 impl OwnersWeeks {
-    /// How many are open, and how many were new and fixed in all the weeks.
-    pub fn totals(&self) -> (usize, usize, usize) {
-        let sum = |field: fn(&Week) -> usize| self.weeks.iter().map(field).sum();
-        (self.weeks.last().map_or(0, |week| week.open), sum(|week| week.new), sum(|week| week.fixed))
+    pub fn open(&self) -> usize {
+        self.weeks.last().map_or(0, |week| week.open)
+    }
+
+    pub fn new_in_all(&self) -> usize {
+        self.weeks.iter().map(|week| week.new).sum()
+    }
+
+    pub fn fixed_in_all(&self) -> usize {
+        self.weeks.iter().map(|week| week.fixed).sum()
     }
 }
 
@@ -214,7 +220,7 @@ impl Trend {
                 page.paragraph(2, PLAIN, &life.alarm.title);
             }
         }
-        page.0
+        page.text
     }
 
     /// Such as `2026-10-05 to 2026-10-19, 14 days · 7c1e9a · @net`.
@@ -249,5 +255,5 @@ fn table<'a>(page: &mut Page, heading: &str, rows: impl Iterator<Item = (String,
     }
     table.column_iter_mut().skip(1).take(5).for_each(|column| column.set_cell_alignment(CellAlignment::Right));
     page.gap();
-    page.0 += &(table.trim_fmt() + "\n");
+    page.text += &(table.trim_fmt() + "\n");
 }

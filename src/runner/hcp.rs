@@ -66,7 +66,8 @@ pub fn check(backend: &Backend, environment: Environment, selected: Option<&str>
              which tfflap never does. {GET_THE_JSON}"
         )),
         Ok(None) => Err(format!(
-            "{host} has no workspace {organization}/{name} that this token can see, and tfflap creates none. Check its name"
+            "{host} has no workspace {organization}/{name} that this token can see, and tfflap creates none. Check \
+             its name"
         )),
         Err(why) => Err(unsure(format!("could not ask it: {why}"))),
     }

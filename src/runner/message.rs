@@ -10,47 +10,78 @@ use crate::snapshot::patterns::pattern;
 const MOST_LINES: usize = 30;
 const HIDDEN: &str = "(sensitive)";
 
-/// What a tool says where its own advice does not help a user of tfflap, and what does.
-const REMEDIES: [(&str, &str); 2] = [
-    (
-        "pq: relation",
-        "tfflap does not let the `pg` backend create its table. Check the connection, or run `terraform init` yourself first",
-    ),
-    (
-        "NoSuchBucket",
-        "tfflap never creates a state bucket, nor lets Terragrunt do so. Check its name, or create it first",
-    ),
+/// The failures that tfflap can do something about.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reason {
+    /// This command takes no variables in this tool or version.
+    TakesNoVariables,
+    /// Terragrunt passes this command on only after `run --`.
+    NeedsRun,
+    UnknownGlobalFlag,
+    NoDefaultWorkspace,
+    NoStateTable,
+    NoStateBucket,
+}
+
+/// The tools have one exit status for all errors, so only their words tell them apart.
+const SIGNS: &[(&str, Reason)] = &[
+    ("flag provided but not defined: -var", Reason::TakesNoVariables),
+    ("terragrunt run --", Reason::NeedsRun),
+    ("not a valid global flag", Reason::UnknownGlobalFlag),
+    ("default workspace not supported", Reason::NoDefaultWorkspace),
+    ("workspace \"default\" does not exist", Reason::NoDefaultWorkspace),
+    ("Invalid workspace selection", Reason::NoDefaultWorkspace),
+    ("TF_WORKSPACE", Reason::NoDefaultWorkspace),
+    ("pq: relation", Reason::NoStateTable),
+    ("NoSuchBucket", Reason::NoStateBucket),
 ];
+
+impl Reason {
+    /// Where the tool's own advice does not help a user of tfflap.
+    fn remedy(self) -> Option<&'static str> {
+        match self {
+            Self::NoStateTable => Some(
+                "tfflap does not let the `pg` backend create its table. Check the connection, or run `terraform init` \
+                 yourself first",
+            ),
+            Self::NoStateBucket => Some(
+                "tfflap never creates a state bucket, nor lets Terragrunt do so. Check its name, or create it first",
+            ),
+            _ => None,
+        }
+    }
+}
 
 /// A command that did not succeed.
 pub struct Failure {
     message: String,
-    /// Never shown. It is on one line, as a tool wraps its messages.
-    output: String,
+    reasons: Vec<Reason>,
 }
 
 impl Failure {
     pub fn plain(message: String) -> Self {
-        Self { message, output: String::new() }
+        Self { message, reasons: Vec::new() }
     }
 
     /// `given` are the values of variables and credentials that were passed to Terraform.
     pub fn of(label: &str, output: &str, secrets: &KnownSecrets, given: &[String]) -> Self {
         let message = format!("{label} failed:\n{}", scrub(output, secrets, given));
         let plain = anstream::adapter::strip_str(output).to_string();
-        let words: Vec<_> = plain.split_whitespace().filter(|word| *word != "│").collect();
-        Self { message, output: words.join(" ") }
+        // A tool wraps its messages.
+        let unwrapped = plain.split_whitespace().filter(|word| *word != "│").collect::<Vec<_>>().join(" ");
+        let reasons = SIGNS.iter().filter(|(sign, _)| unwrapped.contains(sign)).map(|(_, reason)| *reason).collect();
+        Self { message, reasons }
     }
 
-    pub fn says(&self, text: &str) -> bool {
-        self.output.contains(text)
+    pub fn is(&self, reason: Reason) -> bool {
+        self.reasons.contains(&reason)
     }
 }
 
 impl From<Failure> for String {
     fn from(failure: Failure) -> Self {
-        match REMEDIES.iter().find(|(sign, _)| failure.says(sign)) {
-            Some((_, remedy)) => format!("{}\n{remedy}", failure.message),
+        match failure.reasons.iter().find_map(|reason| reason.remedy()) {
+            Some(remedy) => format!("{}\n{remedy}", failure.message),
             None => failure.message,
         }
     }

@@ -26,7 +26,7 @@ use crate::read::{self, KnownSecrets};
 use crate::snapshot::{Content, Snapshot};
 use arguments::Arguments;
 use environment::Environment;
-use message::Failure;
+use message::{Failure, Reason};
 use process::End;
 
 pub use copy::PrivateCopy;
@@ -202,7 +202,7 @@ impl Session<'_> {
     /// Runs a command that takes variables in some tools and versions, and refuses them in others.
     fn query(&self, verb: &[&str], words: &[String], workspace: Option<&str>) -> Result<PathBuf, Failure> {
         match self.run(verb, &[&self.variables(), words].concat(), workspace) {
-            Err(failure) if failure.says("flag provided but not defined: -var") => self.run(verb, words, workspace),
+            Err(failure) if failure.is(Reason::TakesNoVariables) => self.run(verb, words, workspace),
             result => result,
         }
     }
@@ -211,8 +211,8 @@ impl Session<'_> {
     fn forwarded_query(&self, verb: &[&str], words: &[String], workspace: Option<&str>) -> Result<PathBuf, Failure> {
         match self.query(verb, words, workspace) {
             Err(failure)
-                if failure.says("terragrunt run --")
-                    || (self.runner.is_terragrunt(self.target) && failure.says("not a valid global flag")) =>
+                if failure.is(Reason::NeedsRun)
+                    || (self.runner.is_terragrunt(self.target) && failure.is(Reason::UnknownGlobalFlag)) =>
             {
                 self.query(&[&["run", "--"], verb].concat(), words, workspace)
             }

@@ -1,16 +1,9 @@
 //! Makes a directory ready to plan, without making a workspace. Told to use one that does not exist, `init` and
 //! `plan` both create it.
 
-use super::{Failure, Session, arguments, hcp};
+use super::{Failure, Reason, Session, arguments, hcp};
 
 const DEFAULT: &str = "default";
-/// What HCP Terraform's backends say, which have no default workspace, and look for the selected one themselves.
-const NO_DEFAULT: [&str; 4] = [
-    "default workspace not supported",
-    "workspace \"default\" does not exist",
-    "Invalid workspace selection",
-    "TF_WORKSPACE",
-];
 
 impl Session<'_> {
     pub fn prepare(&mut self, init: bool) -> Result<(), String> {
@@ -24,7 +17,7 @@ impl Session<'_> {
         }
         if let Some(name) = selected.filter(|name| *name != DEFAULT) {
             let existing = match self.workspaces(DEFAULT, init) {
-                Err(failure) if NO_DEFAULT.iter().any(|sign| failure.says(sign)) => self.workspaces(name, init),
+                Err(failure) if failure.is(Reason::NoDefaultWorkspace) => self.workspaces(name, init),
                 listed => listed,
             }?;
             if !existing.iter().any(|each| each == name) {

@@ -89,7 +89,8 @@ impl<'a> Model<'a> {
             .collect()
     }
 
-    /// The arguments that are sure to be null, and the dynamic blocks that make none. Without a plan, also all that may.
+    /// The arguments that are sure to be null, and the dynamic blocks that make none. Without a plan, also all that
+    /// may.
     pub fn unset(&self, address: &Address) -> Vec<Path> {
         let is_unset = |value: &Evaluated| {
             let is_none = |value: &Evaluated| {

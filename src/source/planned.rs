@@ -28,11 +28,11 @@ impl<'a> Planned<'a> {
         let mut planned =
             Self { variables: Some(&plan.variables), is_whole: !plan.partial && !plan.printed, ..Self::default() };
         for instance in &history.instances {
-            let (address, wanted) = (&*instance.address, instance.at(run).wanted());
-            if wanted.is_null() || address.is_output() {
+            let (address, desired) = (&*instance.address, instance.at(run).desired());
+            if desired.is_null() || address.is_output() {
                 continue;
             }
-            planned.values.insert(address.as_str(), (address, wanted));
+            planned.values.insert(address.as_str(), (address, desired));
             let calls = address
                 .modules
                 .iter()

@@ -39,8 +39,8 @@ fn compare(history: &Path, configuration: &Path) -> (usize, usize, Vec<String>) 
             continue;
         };
         for instance in &history.instances {
-            let (address, planned) = (&instance.address, instance.at(run).wanted());
-            let created = instance.sightings().find(|seen| seen.action() == Action::Create).map(|seen| seen.wanted());
+            let (address, planned) = (&instance.address, instance.at(run).desired());
+            let created = instance.sightings().find(|seen| seen.action() == Action::Create).map(|seen| seen.desired());
             let both = source.block(address).zip(model.body(address)).filter(|_| address.managed && !planned.is_null());
             let Some((block, body)) = both else { continue };
             for (name, value) in body.entries().unwrap().into_iter().map(|(name, value)| (name.text().unwrap(), value))
@@ -50,7 +50,8 @@ fn compare(history: &Path, configuration: &Path) -> (usize, usize, Vec<String>) 
                 all += 1;
                 known += usize::from(value.constant().is_some());
                 let (own, now) = (value.value(), planned.get(&name));
-                // A provider may keep what is stored, fill in a block that is left out, or add another argument to a list.
+                // A provider may keep what is stored, fill in a block that is left out, or add another argument to a
+                // list.
                 let is_kept = instance.at(run).live().get(&name) == now
                     && created.is_some_and(|then| agrees(&own, then.get(&name)));
                 let is_filled_in = value.is_block() && own.is_empty();

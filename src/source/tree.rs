@@ -235,7 +235,8 @@ impl<'a> Builder<'a> {
                     self.problems.push(format!("module {key} calls itself, or nests more than {DEEPEST_CALL} deep"))
                 }
                 Some(_) if self.calls >= MOST_CALLS => self.problems.push(format!(
-                    "{shown}: makes more than {MOST_CALLS} module calls, which is past the limit. The rest get no location"
+                    "{shown}: makes more than {MOST_CALLS} module calls, which is past the limit. The rest get no \
+                     location"
                 )),
                 Some(child) => {
                     self.calls += 1;
@@ -245,7 +246,8 @@ impl<'a> Builder<'a> {
                     folders.pop();
                 }
                 None => self.missing.push(format!(
-                    "{shown}: module {key} is not installed, so its resources get no location. Run `terraform get` there"
+                    "{shown}: module {key} is not installed, so its resources get no location. Run `terraform get` \
+                     there"
                 )),
             }
         }

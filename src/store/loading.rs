@@ -18,7 +18,8 @@ const FETCHED_TOGETHER: usize = 64;
 type Fetched<'a> = (&'a Option<Vec<u8>>, &'a String);
 
 impl Store {
-    /// The snapshots of each listing, in the order of its history. A damaged object is named in `errors`; a newer format is refused.
+    /// The snapshots of each listing, in the order of its history. A damaged object is named in `errors`; a newer
+    /// format is refused.
     pub fn load(&self, listings: &[Listing], errors: &mut Vec<String>) -> Result<Vec<Vec<Stored>>, String> {
         let mut wanted: Vec<(usize, &Entry)> = listings
             .iter()

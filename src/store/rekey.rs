@@ -31,7 +31,7 @@ pub fn bridge(workspace: &str, snapshots: &mut [Snapshot], key_ids: &[u32], curr
 
 #[derive(Default)]
 struct Bridge {
-    /// The wanted and the live value that each instance has next.
+    /// The desired and the live value that each instance has next.
     objects: HashMap<Arc<Address>, [Value; 2]>,
     variables: HashMap<String, Redacted>,
     secrets: HashMap<Redacted, Arc<Redacted>>,

@@ -35,7 +35,7 @@ pub struct Move {
     path: Vec<String>,
     /// The leaves of each value that the plan removes, and of each that it puts back.
     found: Vec<Vec<Leaf>>,
-    wanted: Vec<Vec<Leaf>>,
+    desired: Vec<Vec<Leaf>>,
 }
 
 struct Leaf {
@@ -64,7 +64,7 @@ impl Moved {
             leaves.filter(|leaves| !leaves.is_empty()).collect()
         };
         let path = edit.path.iter().map(|name| stem(name)).collect();
-        Moved::Value(Move { path, found: side(|edit| &edit.removed), wanted: side(|edit| &edit.added) })
+        Moved::Value(Move { path, found: side(|edit| &edit.removed), desired: side(|edit| &edit.added) })
     }
 
     /// `kind` is the resource type.
@@ -116,8 +116,8 @@ fn are_akin(a: &str, b: &str) -> bool {
 
 impl Move {
     fn touch(&self, event: &Event, sent: &Sent) -> Touch {
-        let [has_found, has_wanted] =
-            [&self.found, &self.wanted].map(|side| side.iter().any(|leaves| sent.holds(leaves)));
+        let [has_found, has_desired] =
+            [&self.found, &self.desired].map(|side| side.iter().any(|leaves| sent.holds(leaves)));
         let own_name = self.path.last().map_or("", String::as_str);
         let is_named = sent.names.iter().any(|name| are_akin(name, own_name));
         let is_called_for = |name: &String| name.len() >= SHORTEST_TELLING && stem(&event.call).contains(name);
@@ -125,12 +125,12 @@ impl Move {
         let (is_lost, is_whole) = (self.found.is_empty(), matches!(event.effect, Effect::Creates | Effect::Rewrites));
         let is_beside = self.path.iter().rev().take(2).any(|name| sent.names.contains(name));
         match event.effect {
-            Effect::Removes if is_lost && (has_wanted || is_named) => Touch::Value,
+            Effect::Removes if is_lost && (has_desired || is_named) => Touch::Value,
             Effect::Removes if has_found => Touch::Restores,
             Effect::Removes if is_lost && self.path.iter().any(is_called_for) => Touch::Attribute,
             Effect::Removes => Touch::Nothing,
             _ if has_found => Touch::Value,
-            _ if has_wanted || (self.wanted.is_empty() && (is_cleared || (is_whole && !is_named))) => Touch::Restores,
+            _ if has_desired || (self.desired.is_empty() && (is_cleared || (is_whole && !is_named))) => Touch::Restores,
             _ if is_lost && (is_cleared || is_whole) => Touch::Value,
             Effect::Puts if is_lost && is_beside => Touch::Attribute,
             _ if is_named || self.path.last().is_some_and(is_called_for) => Touch::Attribute,

@@ -1,7 +1,8 @@
 //! The four laws of the diagnosis, as properties of the real binary over simulated histories.
 //!
 //! `plots` writes a script from a seed, `model` plays it, `files` records it and `analysis` runs tfflap on the files.
-//! `evidence` says what those files prove. `LAWS_SEEDS=5000..9000` tries other seeds, and `LAWS_KEEP=DIR` keeps the files.
+//! `evidence` says what those files prove. `LAWS_SEEDS=5000..9000` tries other seeds, and `LAWS_KEEP=DIR` keeps the
+//! files.
 
 mod analysis;
 mod evidence;

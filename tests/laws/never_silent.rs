@@ -32,7 +32,8 @@ fn every_fault_is_sometimes_plain_enough_to_demand_an_alarm() {
 
 fn judge(history: &History, findings: &[Finding]) -> Judgement {
     let Some(duty) = duty(history) else {
-        // With no proof of an apply and no change still waiting, the files also fit a team that made a change and is done.
+        // With no proof of an apply and no change still waiting, the files also fit a team that made a change and is
+        // done.
         return Judgement::Excluded("no change is seen to be back after a known apply, or to be waiting");
     };
     let blames_a_culprit = |finding: &&Finding| history.script.culprits.iter().any(|label| finding.blames(label));

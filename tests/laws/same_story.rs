@@ -25,7 +25,8 @@ fn planning_again_before_an_apply_changes_no_alarm() {
     let retell = |history: &History| {
         let mut runs = Vec::new();
         for run in &history.runs {
-            // A change in a workspace's first plan may be an edit that this plan brings in, so a second plan does tell more.
+            // A change in a workspace's first plan may be an edit that this plan brings in, so a second plan does tell
+            // more.
             let is_first = history.plans(run.workspace).next().is_some_and(|first| first.day == run.day);
             let repeats =
                 if run.plan_kept && !is_first { (history.script.seed as usize / STRIDE + run.day) % 3 } else { 0 };

@@ -8,7 +8,7 @@ use super::Outcome;
 use super::context::Context;
 use super::gate::Gate;
 use super::output::Output;
-use super::planning::Planning;
+use super::planning::{Planning, Started};
 use crate::job::Neighbours;
 use crate::job::coverage::{self, Health};
 use crate::project::{Project, Target, ci};
@@ -34,7 +34,8 @@ pub struct Audit {
     /// The root module [default: the current directory]
     #[arg(value_name = "DIR")]
     directory: Option<PathBuf>,
-    /// Audit every root module or Terragrunt unit below DIR. --plan is then the directory that `--out-dir` or `--json-out-dir` wrote
+    /// Audit every root module or Terragrunt unit below DIR. --plan is then the directory that `--out-dir` or
+    /// `--json-out-dir` wrote
     #[arg(long, short, conflicts_with_all = ["workspace", "log"])]
     recursive: bool,
     /// The workspace's name, if not that of the directory
@@ -69,7 +70,7 @@ struct Replanned {
 impl Audit {
     pub(super) fn run(self) -> Outcome {
         let destinations = self.output.destinations()?;
-        let (context, runner, init) = self.planning.start()?;
+        let Started { context, runner, init } = self.planning.start()?;
         self.gate.check(&context, false)?;
         let (store, mut warnings, mut errors) = (context.store()?, Vec::new(), Vec::new());
         let mut all = Vec::new();

@@ -1,4 +1,4 @@
-//! What each plan does to each instance: the stored, live and wanted values, whether that was applied, and what
+//! What each plan does to each instance: the prior, live and desired values, whether that was applied, and what
 //! upstream accounts for it. Plans that only repeat the one before add nothing.
 
 mod series;
@@ -13,7 +13,7 @@ use rayon::prelude::*;
 use super::fleet::{Fleet, InstanceId};
 
 pub use series::{Occurrence, Series, Start};
-pub use step::{Applied, Step, recorded_stored};
+pub use step::{Applied, Step, recorded_prior};
 pub use target::Target;
 
 /// The fleet, with the changes of each of its instances.

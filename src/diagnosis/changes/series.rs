@@ -37,18 +37,18 @@ pub struct Occurrence {
     pub drivers: Vec<Driver>,
 }
 
-/// What came just before an occurrence. In all but the first two, what is wanted stayed the same.
+/// What came just before an occurrence. In all but the first two, what is desired stayed the same.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Start {
     /// No earlier plan covers the instance.
     Unseen,
-    /// What is wanted moved.
+    /// What is desired moved.
     Edited,
-    /// The object was created as it is wanted now.
+    /// The object was created as it is desired now.
     AfterCreation,
     /// The occurrence before was applied.
     AfterApply,
-    /// The wanted value was in place.
+    /// The desired value was in place.
     AfterHolding,
     /// The occurrence before is not known to have been applied, and found another live value.
     Moved,
@@ -103,7 +103,7 @@ pub fn gather(fleet: &Fleet, id: InstanceId, steps: &[Step]) -> Vec<Series> {
                 start == Start::Moved
                     && before.edit.same_as(&targeted.edit)
                     // An unknown value or a read that outlasts what drove it has a reason of its own.
-                    && (before.drivers.is_empty() == drivers.is_empty() || !step.wanted.has_unknown())
+                    && (before.drivers.is_empty() == drivers.is_empty() || !step.desired.has_unknown())
             };
             let mut occurrence = occurrences.pop_if(goes_on).unwrap_or(Occurrence {
                 first: step.first,
@@ -146,26 +146,26 @@ fn start(
     let Some(previous) = step.previous else { return Start::Unseen };
     let (history, then) = (fleet.history(id.workspace), fleet.seen(id, previous));
     let was_made = step_before.is_some_and(|made| matches!(made.action, Action::Create | Action::Replace));
-    let is_wanted_as_before = match target {
+    let is_desired_as_before = match target {
         _ if (previous + 1..step.first).any(|run| history.is_gone(fleet.instance(id), run)) => false,
-        Target::Creation | Target::Deletion => then.wanted().is_null() == step.wanted.is_null(),
+        Target::Creation | Target::Deletion => then.desired().is_null() == step.desired.is_null(),
         Target::Whole => before.is_some() || (was_made && is_update_of_nothing(fleet, id, previous, step)),
         Target::Attribute(path) => {
-            let was_left_open = then.wanted().at(path) == Value::Unknown && !edit.is_unknown() && !drifted;
+            let was_left_open = then.desired().at(path) == Value::Unknown && !edit.is_unknown() && !drifted;
             let was_configured = was_made && fleet.attributes(id, previous).is_configured(path);
-            !then.wanted().is_null() && (!was_left_open || was_configured) && was_asked_for(then.wanted(), step, edit)
+            !then.desired().is_null() && (!was_left_open || was_configured) && was_asked_for(then.desired(), step, edit)
         }
     };
-    // The state held the wanted value after that apply and no longer does, so another apply came between.
+    // The state held the desired value after that apply and no longer does, so another apply came between.
     let was_overwritten = |path: &[Name]| {
-        let [held, stored, wanted] = [then.stored(), &step.stored, &step.wanted].map(|value| value.at(path));
-        then.state.is_some() && same(&held, &wanted) && !same(&stored, &wanted) && !edit.is_unknown()
+        let [held, prior, desired] = [then.in_state(), &step.prior, &step.desired].map(|value| value.at(path));
+        then.state.is_some() && same(&held, &desired) && !same(&prior, &desired) && !edit.is_unknown()
     };
     let was_applied = step_before.is_some_and(|before| before.applied.is_proven());
     match (before, target) {
-        _ if !is_wanted_as_before => Start::Edited,
+        _ if !is_desired_as_before => Start::Edited,
         (_, Target::Attribute(path)) if was_overwritten(path) => Start::AfterHolding,
-        (Some(_), Target::Creation) if was_applied && then.state.is_some() && step.stored.is_null() => {
+        (Some(_), Target::Creation) if was_applied && then.state.is_some() && step.prior.is_null() => {
             Start::AfterHolding
         }
         (Some(_), _) if was_applied => Start::AfterApply,
@@ -175,16 +175,16 @@ fn start(
     }
 }
 
-/// Whether an earlier wanted value already asked for this edit. Other elements beside it may have changed.
+/// Whether an earlier desired value already asked for this edit. Other elements beside it may have changed.
 fn was_asked_for(earlier: &Value, step: &Step, edit: &Edit) -> bool {
-    let [earlier, live, wanted] = [earlier, &step.live, &step.wanted].map(|value| value.at(&edit.path));
+    let [earlier, live, desired] = [earlier, &step.live, &step.desired].map(|value| value.at(&edit.path));
     let holds = |value: &Value| earlier.elements().iter().any(|element| may_become(element, value));
     match () {
         _ if edit.is_unknown() => earlier.has_unknown(),
         // Only the order differs, which `same` does not see.
-        _ if same(&live, &wanted) => earlier == wanted || earlier.has_unknown(),
+        _ if same(&live, &desired) => earlier == desired || earlier.has_unknown(),
         _ => {
-            may_become(&earlier, &wanted)
+            may_become(&earlier, &desired)
                 || (edit.added.iter().all(holds) && !edit.removed.iter().any(holds) && edit.of_elements)
         }
     }
@@ -193,5 +193,5 @@ fn was_asked_for(earlier: &Value, step: &Step, edit: &Edit) -> bool {
 /// An update of nothing straight after the creation, where nobody has since marked a value as sensitive.
 fn is_update_of_nothing(fleet: &Fleet, id: InstanceId, created: usize, step: &Step) -> bool {
     let marks = |run| fleet.seen(id, run).change.as_ref().map(|change| &change.sensitive);
-    step.action == Action::Update && !step.wanted.has_unknown() && marks(created) == marks(step.first)
+    step.action == Action::Update && !step.desired.has_unknown() && marks(created) == marks(step.first)
 }

@@ -14,15 +14,15 @@ pub struct Step {
     pub action: Action,
     pub reason: Reason,
     /// What the last run left.
-    pub stored: Value,
-    /// The plan lists no drift, so an earlier snapshot stands in for the stored value.
-    pub stored_is_inferred: bool,
-    /// No snapshot has the stored value, so the step cannot show whether an apply stored the live one.
-    pub stored_is_unseen: bool,
+    pub prior: Value,
+    /// The plan lists no drift, so an earlier snapshot stands in for the prior value.
+    pub prior_is_inferred: bool,
+    /// No snapshot has the prior value, so the step cannot show whether an apply stored the live one.
+    pub prior_is_unseen: bool,
     /// What refresh found.
     pub live: Value,
-    pub wanted: Value,
-    /// From live to wanted.
+    pub desired: Value,
+    /// From live to desired.
     pub edits: Vec<Edit>,
     pub forcing: Vec<Name>,
     pub applied: Applied,
@@ -34,7 +34,7 @@ pub struct Step {
 pub enum Applied {
     ByLog,
     ByWord,
-    /// The stored value moved to the wanted one, or the object appeared or got a new id.
+    /// The prior value moved to the desired one, or the object appeared or got a new id.
     ByEffect,
     Failed,
     FailedAsDuplicate,
@@ -66,9 +66,9 @@ pub fn steps(fleet: &Fleet, id: InstanceId) -> Vec<Step> {
                 && (&before.change, &before.drift) == (&seen.change, &seen.drift)
         };
         let mut step = steps.pop_if(repeats).unwrap_or_else(|| {
-            let recorded = recorded_stored(fleet, id, run);
-            let (stored, stored_is_unseen) = recorded
-                .map_or_else(|| inferred_stored(fleet, id, run, steps.last()), |stored| (stored.clone(), false));
+            let recorded = recorded_prior(fleet, id, run);
+            let (prior, prior_is_unseen) =
+                recorded.map_or_else(|| inferred_prior(fleet, id, run, steps.last()), |prior| (prior.clone(), false));
             let both_exist = !change.before.is_null() && !change.after.is_null();
             Step {
                 first: run,
@@ -77,11 +77,11 @@ pub fn steps(fleet: &Fleet, id: InstanceId) -> Vec<Step> {
                 previous,
                 action: change.action,
                 reason: change.reason,
-                stored_is_inferred: recorded.is_none(),
-                stored,
-                stored_is_unseen,
+                prior_is_inferred: recorded.is_none(),
+                prior,
+                prior_is_unseen,
                 live: change.before.clone(),
-                wanted: change.after.clone(),
+                desired: change.after.clone(),
                 edits: if both_exist { compare::diff(&change.before, &change.after) } else { Vec::new() },
                 forcing: change.forcing.clone(),
                 applied: Applied::NotKnown,
@@ -94,8 +94,8 @@ pub fn steps(fleet: &Fleet, id: InstanceId) -> Vec<Step> {
     steps
 }
 
-/// The stored value, if the plan says what it was.
-pub fn recorded_stored<'a>(fleet: &Fleet<'a>, id: InstanceId, run: usize) -> Option<&'a Value> {
+/// The prior value, if the plan says what it was.
+pub fn recorded_prior<'a>(fleet: &Fleet<'a>, id: InstanceId, run: usize) -> Option<&'a Value> {
     let seen = fleet.seen(id, run);
     let plan = fleet.history(id.workspace).runs[run].plan.as_ref()?;
     let is_known = plan.reports_drift
@@ -104,18 +104,18 @@ pub fn recorded_stored<'a>(fleet: &Fleet<'a>, id: InstanceId, run: usize) -> Opt
 }
 
 /// Also whether it is only a guess.
-fn inferred_stored(fleet: &Fleet, id: InstanceId, run: usize, last_step: Option<&Step>) -> (Value, bool) {
+fn inferred_prior(fleet: &Fleet, id: InstanceId, run: usize, last_step: Option<&Step>) -> (Value, bool) {
     let (history, live) = (fleet.history(id.workspace), fleet.seen(id, run).live());
     for earlier in (0..run).rev() {
         let seen = fleet.seen(id, earlier);
         if history.runs[earlier].has_state {
-            return (seen.stored().clone(), false);
+            return (seen.in_state().clone(), false);
         }
         match last_step.filter(|step| step.last == earlier) {
             Some(step) if same(&step.live, live) && step.live.is_null() == live.is_null() => {
-                return (step.stored.clone(), true);
+                return (step.prior.clone(), true);
             }
-            _ if seen.change.is_some() => return (seen.wanted().clone(), true),
+            _ if seen.change.is_some() => return (seen.desired().clone(), true),
             _ if history.is_gone(fleet.instance(id), earlier) => break,
             _ => {}
         }
@@ -134,8 +134,8 @@ fn applied(fleet: &Fleet, id: InstanceId, step: &Step, next_plan: Option<usize>)
         None if runs[step.last].said_applied && runs[step.last].log.is_none() => return Applied::ByWord,
         None => {}
     }
-    let states = until_next_plan.filter(|run| runs[*run].has_state).map(|run| fleet.seen(id, run).stored());
-    let in_next_plan = next_plan.map(|run| recorded_stored(fleet, id, run).unwrap_or(fleet.seen(id, run).live()));
+    let states = until_next_plan.filter(|run| runs[*run].has_state).map(|run| fleet.seen(id, run).in_state());
+    let in_next_plan = next_plan.map(|run| recorded_prior(fleet, id, run).unwrap_or(fleet.seen(id, run).live()));
     if states.chain(in_next_plan).any(|later| shows_effect(step, later)) {
         Applied::ByEffect
     } else {
@@ -143,32 +143,35 @@ fn applied(fleet: &Fleet, id: InstanceId, step: &Step, next_plan: Option<usize>)
     }
 }
 
-/// Stored merely being equal to wanted proves nothing: that holds for every plan that reverts drift.
+/// That the prior value equals the desired one proves nothing: that holds for every plan that reverts drift.
 fn shows_effect(step: &Step, later: &Value) -> bool {
-    if later.is_null() || step.stored.is_null() || step.wanted.is_null() {
-        return later.is_null() == step.wanted.is_null() && step.stored.is_null() != later.is_null();
-    } else if *later == step.stored {
+    if later.is_null() || step.prior.is_null() || step.desired.is_null() {
+        return later.is_null() == step.desired.is_null() && step.prior.is_null() != later.is_null();
+    } else if *later == step.prior {
         return false;
     }
     let is_new = |path: &[Name]| {
         let value = later.at(path);
-        !value.is_blank() && !same(&value, &step.stored.at(path)) && !same(&value, &step.live.at(path))
+        !value.is_blank() && !same(&value, &step.prior.at(path)) && !same(&value, &step.live.at(path))
     };
-    let computed_anew =
-        step.wanted.entries().iter().any(|(name, wanted)| wanted.has_unknown() && is_new(std::slice::from_ref(name)));
+    let computed_anew = step
+        .desired
+        .entries()
+        .iter()
+        .any(|(name, desired)| desired.has_unknown() && is_new(std::slice::from_ref(name)));
     let (mut landed, mut absorbed, mut reverted) = (false, false, false);
     for edit in step.edits.iter().filter(|edit| !edit.is_unknown()) {
-        let [stored, wanted, later] = [&step.stored, &step.wanted, later].map(|value| value.at(&edit.path));
-        let as_wanted = same(&later, &wanted) || compare::spelling(&later, &wanted).is_some();
-        landed |= as_wanted && !same(&later, &stored) && !same(&stored, &wanted);
-        // A refresh that is saved moves the stored value too, but to the live one.
-        absorbed |= !as_wanted && !same(&later, &stored);
-        reverted |= same(&later, &wanted) && same(&stored, &wanted);
+        let [prior, desired, later] = [&step.prior, &step.desired, later].map(|value| value.at(&edit.path));
+        let as_desired = same(&later, &desired) || compare::spelling(&later, &desired).is_some();
+        landed |= as_desired && !same(&later, &prior) && !same(&prior, &desired);
+        // A refresh that is saved moves the prior value too, but to the live one.
+        absorbed |= !as_desired && !same(&later, &prior);
+        reverted |= same(&later, &desired) && same(&prior, &desired);
     }
     // The state was written again, as a new revision shows, and did not take up the drift that refresh had found.
     let was_rewritten = || {
-        let moved = compare::diff(&step.stored, later);
-        !step.stored_is_inferred && moved.iter().any(|edit| !edit.removed.is_empty() && is_new(&edit.path))
+        let moved = compare::diff(&step.prior, later);
+        !step.prior_is_inferred && moved.iter().any(|edit| !edit.removed.is_empty() && is_new(&edit.path))
     };
     landed || (!absorbed && (computed_anew || (reverted && was_rewritten())))
 }

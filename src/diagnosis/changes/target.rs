@@ -36,7 +36,7 @@ impl Standalone {
             let attributes = fleet.attributes(id, step.first);
             let edits = causes(attributes, step, &[]);
             if edits.is_empty() {
-                found.blanks.extend(compare::blank_edits(&step.live, &step.wanted).into_iter().map(|edit| edit.path));
+                found.blanks.extend(compare::blank_edits(&step.live, &step.desired).into_iter().map(|edit| edit.path));
             } else if edits.iter().all(Edit::is_unknown) {
                 let is_written = |edit: &Edit| {
                     edit.path.len() > 1 && looks_generated(edit) && attributes.setting(&edit.path) != Setting::Provider
@@ -62,26 +62,26 @@ pub fn targets(
     let whole = |target, drifted| vec![Targeted { target, edit: Edit::default(), drifted }];
     let mut edits = match (step.action, step.reason) {
         (_, Reason::Check) => return Vec::new(),
-        (Action::Create, _) => return whole(Target::Creation, !step.stored.is_null() && !has_expired(fleet, id, step)),
+        (Action::Create, _) => return whole(Target::Creation, !step.prior.is_null() && !has_expired(fleet, id, step)),
         (Action::Delete | Action::Forget, _) => return whole(Target::Deletion, false),
         (Action::Read, _) | (_, Reason::Tainted | Reason::Requested | Reason::Triggered) => Vec::new(),
         _ => causes(attributes, step, unknowns),
     };
     if step.action == Action::Update && !blanks.is_empty() {
         edits.extend(
-            compare::blank_edits(&step.live, &step.wanted).into_iter().filter(|edit| blanks.contains(&edit.path)),
+            compare::blank_edits(&step.live, &step.desired).into_iter().filter(|edit| blanks.contains(&edit.path)),
         );
     }
     if edits.is_empty() && step.action == Action::Update {
-        edits = compare::strict_diff(&step.live, &step.wanted);
+        edits = compare::strict_diff(&step.live, &step.desired);
     }
     drop_mirrors(&mut edits, attributes);
     if edits.is_empty() {
         return whole(Target::Whole, false);
     }
-    let from_stored = (step.stored != step.live).then(|| compare::diff(&step.stored, &step.wanted));
+    let from_prior = (step.prior != step.live).then(|| compare::diff(&step.prior, &step.desired));
     let beneath = drift_beneath(attributes, step, &edits).into_iter().map(|edit| (true, edit));
-    let is_drifted = |edit: &Edit| from_stored.as_ref().is_some_and(|intended| undoes_drift(step, edit, intended));
+    let is_drifted = |edit: &Edit| from_prior.as_ref().is_some_and(|intended| undoes_drift(step, edit, intended));
     let all = edits.into_iter().map(|edit| (is_drifted(&edit), edit)).chain(beneath);
     all.map(|(drifted, edit)| Targeted { target: Target::Attribute(edit.path.clone()), edit, drifted }).collect()
 }
@@ -154,28 +154,28 @@ fn drop_mirrors(edits: &mut Vec<Edit>, attributes: Attributes) {
 fn drift_beneath(attributes: Attributes, step: &Step, edits: &[Edit]) -> Vec<Edit> {
     let hiding: Vec<_> =
         edits.iter().filter(|edit| edit.is_unknown() && attributes.is_configured(&edit.path)).collect();
-    if hiding.is_empty() || step.stored_is_inferred {
+    if hiding.is_empty() || step.prior_is_inferred {
         return Vec::new();
     }
     let is_hidden = |undoing: &Edit| {
         hiding.iter().any(|edit| undoing.path.len() > edit.path.len() && undoing.path.starts_with(&edit.path))
             && !attributes.block.is_some_and(|block| block.ignores(&undoing.path))
     };
-    compare::diff(&step.live, &step.stored).into_iter().filter(is_hidden).collect()
+    compare::diff(&step.live, &step.prior).into_iter().filter(is_hidden).collect()
 }
 
 /// `intended` is what the plan would change if nothing had drifted.
 fn undoes_drift(step: &Step, edit: &Edit, intended: &[Edit]) -> bool {
-    let [stored, live, wanted] = [&step.stored, &step.live, &step.wanted].map(|value| value.at(&edit.path));
+    let [prior, live, desired] = [&step.prior, &step.live, &step.desired].map(|value| value.at(&edit.path));
     let is_intended = intended
         .binary_search_by(|other| other.path.cmp(&edit.path))
         .is_ok_and(|at| same_set(&intended[at].removed, &edit.removed) && same_set(&intended[at].added, &edit.added));
-    match step.stored_is_inferred {
+    match step.prior_is_inferred {
         _ if edit.is_unknown() => false,
-        _ if live.is_blank() && wanted.is_blank() && live != wanted => stored == wanted,
+        _ if live.is_blank() && desired.is_blank() && live != desired => prior == desired,
         // An unseen apply looks the same, unless the plan goes back to what was there.
-        true => same(&stored, &wanted),
-        false => !is_intended && stored != live,
+        true => same(&prior, &desired),
+        false => !is_intended && prior != live,
     }
 }
 
@@ -185,7 +185,7 @@ fn has_expired(fleet: &Fleet, id: InstanceId, step: &Step) -> bool {
     let is_renewed_end = |(name, end): &(Name, Value)| {
         fleet.attributes(id, step.first).role(std::slice::from_ref(name)) == Role::Expiry
             && end.text().and_then(compare::moment).is_some_and(|end| planned.is_none_or(|planned| end <= planned))
-            && step.wanted.get(name) != end
+            && step.desired.get(name) != end
     };
-    step.stored.entries().iter().any(is_renewed_end)
+    step.prior.entries().iter().any(is_renewed_end)
 }

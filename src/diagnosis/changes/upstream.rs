@@ -36,9 +36,9 @@ pub fn drivers(fleet: &Fleet, id: InstanceId, step: &Step, targeted: &Targeted) 
             walk.through(&walk.trace(attribute), yields_unknown)
         }
         (Target::Attribute(path), Some(attribute)) if !drifted => {
-            let before = step.previous.map(|run| fleet.seen(id, run).wanted().at(path));
-            // A wanted value that stands still follows nothing.
-            let moved = before.is_none_or(|before| !same(&before, &step.wanted.at(path)));
+            let before = step.previous.map(|run| fleet.seen(id, run).desired().at(path));
+            // A desired value that stands still follows nothing.
+            let moved = before.is_none_or(|before| !same(&before, &step.desired.at(path)));
             let trace = if moved { walk.trace(attribute) } else { Default::default() };
             or_else(walk.through(&trace, changes_value), || walk.in_other_units(&trace))
         }
@@ -47,16 +47,16 @@ pub fn drivers(fleet: &Fleet, id: InstanceId, step: &Step, targeted: &Targeted) 
         }
         (Target::Whole, _) if step.reason == Reason::Triggered => {
             or_else(walk.through(&walk.trace(REPLACE_TRIGGERED_BY), changes_named_part), || {
-                walk.stored(REPLACE_TRIGGERED_BY, changes)
+                walk.by_dependencies(REPLACE_TRIGGERED_BY, changes)
             })
         }
         (Target::Whole, _) if step.reason == Reason::None => {
-            walk.stored("", |seen, _| seen.action() != Action::NoOp && seen.wanted().get("id").has_unknown())
+            walk.by_dependencies("", |seen, _| seen.action() != Action::NoOp && seen.desired().get("id").has_unknown())
         }
         // Replacing a parent takes its children with it, and the next plan finds them gone.
         (Target::Creation, _) if drifted => {
             let earlier = step.previous.map(|run| Walk { fleet, id, run });
-            earlier.map_or_else(Vec::new, |walk| walk.stored("", |seen, _| seen.action() == Action::Replace))
+            earlier.map_or_else(Vec::new, |walk| walk.by_dependencies("", |seen, _| seen.action() == Action::Replace))
         }
         _ => Vec::new(),
     }
@@ -75,7 +75,7 @@ pub fn foreseen(fleet: &Fleet, id: InstanceId, step: &Step) -> Vec<(Option<Name>
         .collect();
     let block = fleet.block(id, step.last);
     for (name, _) in step
-        .wanted
+        .desired
         .entries()
         .iter()
         .filter(|(name, value)| value.has_unknown() && !block.is_some_and(|block| block.ignores(&[name])))
@@ -85,9 +85,9 @@ pub fn foreseen(fleet: &Fleet, id: InstanceId, step: &Step) -> Vec<(Option<Name>
         let carries = |driver: &Driver| {
             let upstream = fleet.block(driver.id, step.last).into_iter().flat_map(|block| block.arguments.keys());
             let referred: Vec<_> = trace.origins.iter().filter_map(|origin| origin.attribute.as_ref()).collect();
-            let wanted = fleet.seen(driver.id, step.last).wanted();
+            let desired = fleet.seen(driver.id, step.last).desired();
             !fleet.address(driver.id).managed
-                || upstream.filter(|name| wanted.get(name).has_unknown()).any(|name| {
+                || upstream.filter(|name| desired.get(name).has_unknown()).any(|name| {
                     referred.contains(&name)
                         || fleet.attributes(driver.id, step.last).role(&[name.as_str().into()]) == Role::Trigger
                 })
@@ -99,7 +99,8 @@ pub fn foreseen(fleet: &Fleet, id: InstanceId, step: &Step) -> Vec<(Option<Name>
     found
 }
 
-/// The one instance that an argument is an attribute of, and that attribute if it names another object than the instance.
+/// The one instance that an argument is an attribute of, and that attribute if it names another object than the
+/// instance.
 pub fn pointer(fleet: &Fleet, id: InstanceId, run: usize, argument: &str) -> Option<(InstanceId, Option<String>)> {
     let trace = fleet.trace(id, run, argument);
     let [origin] = &trace.origins[..] else { return None };
@@ -125,12 +126,12 @@ fn changes(seen: &Seen, _: Option<&str>) -> bool {
 }
 
 fn yields_unknown(seen: &Seen, attribute: Option<&str>) -> bool {
-    let wanted = attribute.map_or(seen.wanted(), |name| seen.wanted().get(name));
-    seen.action() != Action::NoOp && (wanted.has_unknown() || seen.action() == Action::Read)
+    let desired = attribute.map_or(seen.desired(), |name| seen.desired().get(name));
+    seen.action() != Action::NoOp && (desired.has_unknown() || seen.action() == Action::Read)
 }
 
 fn changes_value(seen: &Seen, attribute: Option<&str>) -> bool {
-    changes(seen, None) && attribute.is_some_and(|name| !same(seen.live().get(name), seen.wanted().get(name)))
+    changes(seen, None) && attribute.is_some_and(|name| !same(seen.live().get(name), seen.desired().get(name)))
 }
 
 fn changes_named_part(seen: &Seen, attribute: Option<&str>) -> bool {
@@ -164,7 +165,7 @@ impl Walk<'_, '_> {
         or_else(self.through(&trace, yields_unknown), || {
             let argument = self.fleet.block(self.id, self.run).and_then(|block| block.arguments.get(attribute));
             let may_have_dynamic_block =
-                matches!(self.fleet.seen(self.id, self.run).wanted().get(attribute), Value::List(_));
+                matches!(self.fleet.seen(self.id, self.run).desired().get(attribute), Value::List(_));
             let may_hide_references =
                 !trace.opaque.is_empty() || (!self.has_source() && (argument.is_none() || may_have_dynamic_block));
             if may_hide_references { self.hidden(trace.opaque.first().map_or("", String::as_str)) } else { Vec::new() }
@@ -191,7 +192,7 @@ impl Walk<'_, '_> {
             let is_put_off = seen.action() == Action::Read && self.fleet.address(self.id).managed;
             *other != self.id
                 && (is_put_off
-                    || diff(seen.live(), seen.wanted())
+                    || diff(seen.live(), seen.desired())
                         .iter()
                         .any(|edit| !edit.is_unknown() && !edit.removed.is_empty()))
         };
@@ -279,7 +280,7 @@ impl Walk<'_, '_> {
                 || entries.into_iter().any(|(_, attribute)| yields_unknown(seen, attribute.as_deref()))
         };
         let found = match self.fleet.seen(self.id, self.run).prior {
-            Some(_) => self.stored(via, yields_unknown),
+            Some(_) => self.by_dependencies(via, yields_unknown),
             None => {
                 let own = self.fleet.address(self.id).block();
                 let is_downstream = |id: InstanceId| {
@@ -300,7 +301,7 @@ impl Walk<'_, '_> {
         found.into_iter().filter(feeds_a_change).collect()
     }
 
-    fn stored(&self, via: &str, test: Test) -> Vec<Driver> {
+    fn by_dependencies(&self, via: &str, test: Test) -> Vec<Driver> {
         let Some(prior) = &self.fleet.seen(self.id, self.run).prior else { return Vec::new() };
         let modules = &self.fleet.address(self.id).modules;
         let driving = prior.dependencies.iter().flat_map(|block| {

@@ -5,7 +5,7 @@ use foldhash::HashSet;
 use super::ending::{Absence, DAY, Ending};
 use super::fact::{Fact, Part};
 use crate::compare::fingerprint;
-use crate::diagnosis::changes::{Evidence, Series, Step, Target, recorded_stored};
+use crate::diagnosis::changes::{Evidence, Series, Step, Target, recorded_prior};
 use crate::diagnosis::fleet::InstanceId;
 use crate::snapshot::Value;
 
@@ -29,7 +29,7 @@ pub struct Alternation<'a> {
 
 pub fn find<'a>(evidence: &'a Evidence) -> impl Iterator<Item = Fact<'a, Alternation<'a>>> {
     let may_alternate = |(id, series): &(InstanceId, &Series)| {
-        let is_measured = evidence.changes(*id).steps.iter().all(|step| !step.stored_is_inferred);
+        let is_measured = evidence.changes(*id).steps.iter().all(|step| !step.prior_is_inferred);
         evidence.address(*id).managed
             && matches!(series.target, Target::Attribute(_) | Target::Creation)
             && series.occurrences.len() > 1
@@ -40,20 +40,21 @@ pub fn find<'a>(evidence: &'a Evidence) -> impl Iterator<Item = Fact<'a, Alterna
 }
 
 fn observe<'a>(evidence: &'a Evidence, id: InstanceId, series: &'a Series) -> Option<Fact<'a, Alternation<'a>>> {
-    let values = applied_values(evidence, id, series);
-    let rest = |at: usize| evidence.seconds_between(id.workspace, values[at - 1].0, values[at].0);
+    let applied = applied_values(evidence, id, series);
+    let (since, values): (Vec<usize>, Vec<&Value>) = applied.iter().map(|(run, value)| (run, value)).unzip();
+    let rest = |at: usize| evidence.seconds_between(id.workspace, since[at - 1], since[at]);
     let (mut seen, mut streak, mut latest) = (HashSet::default(), 0, 0..0);
     for at in 0..values.len() {
         if at > 0 && rest(at) > LONGEST_REST {
-            seen = HashSet::from_iter([fingerprint(&values[at - 1].1)]);
+            seen = HashSet::from_iter([fingerprint(values[at - 1])]);
         }
-        streak = if seen.insert(fingerprint(&values[at].1)) { 0 } else { streak + 1 };
+        streak = if seen.insert(fingerprint(values[at])) { 0 } else { streak + 1 };
         if streak >= SHARED_RETURNS {
             latest = at + 1 - streak..at + 1;
         }
     }
-    let runs: Vec<usize> = values[latest.clone()].iter().map(|(run, _)| *run).collect();
-    let absence = Absence::after(evidence, id, &runs)?;
+    let runs = &since[latest.clone()];
+    let absence = Absence::after(evidence, id, runs)?;
     // One new value may be a release that both sides have yet to get.
     let has_moved_on = values.len() > latest.end + 1;
     // Without a state from between two plans, the switch shows only as the same change being back.
@@ -67,7 +68,7 @@ fn observe<'a>(evidence: &'a Evidence, id: InstanceId, series: &'a Series) -> Op
         is_committed: is_committed(evidence, id, series, runs[0]),
         variables: switching_variables(evidence, id, series),
         lookup: lookup(evidence, id, series),
-        returns: values[latest].to_vec(),
+        returns: applied[latest].to_vec(),
     };
     let mut part = Part::of(id, series, &series.occurrences);
     let deletions = evidence.changes(id).series.iter().filter(|other| other.target == Target::Deletion);
@@ -90,47 +91,47 @@ fn applied_values(evidence: &Evidence, id: InstanceId, series: &Series) -> Vec<(
         let (seen, step) = (instance.at(at), evidence.changes(id).step_at(at));
         if instance.is_planned(at) {
             let is_as_found = |step: &&Step| match series.target {
-                Target::Creation => step.stored.is_null() == step.live.is_null(),
-                _ => step.stored == step.live,
+                Target::Creation => step.prior.is_null() == step.live.is_null(),
+                _ => step.prior == step.live,
             };
-            let inferred = step.filter(|step| step.stored_is_inferred).filter(is_as_found);
-            let stored = recorded_stored(evidence, id, at).or(inferred.map(|step| &step.stored));
+            let inferred = step.filter(|step| step.prior_is_inferred).filter(is_as_found);
+            let prior = recorded_prior(evidence, id, at).or(inferred.map(|step| &step.prior));
             // A value dates from the apply that stored it, whether a state or only the next plan shows it.
             let is_applied =
                 |run: &usize| evidence.changes(id).step_at(*run).is_some_and(|step| step.applied.is_proven());
             let since = at.checked_sub(1).filter(|run| is_applied(run) && !history.runs[*run].has_state);
-            stored.into_iter().for_each(|stored| note(since.unwrap_or(at), stored));
+            prior.into_iter().for_each(|prior| note(since.unwrap_or(at), prior));
         } else if history.is_gone(instance, at) {
             note(at, &Value::Null);
         }
-        // A log says that the apply ran, not that the value stayed, so only the next stored value counts.
+        // A log says that the apply ran, not that the value stayed, so only the next prior value counts.
         if run.has_state {
-            note(at, seen.stored());
+            note(at, seen.in_state());
         } else if step.is_some() && latest_plan == Some(at) {
-            note(at, seen.wanted());
+            note(at, seen.desired());
         }
     }
     values.dedup_by_key(|(_, value)| fingerprint(value));
     values
 }
 
-/// Whether what is wanted has only ever moved with a commit that had not been planned before.
+/// Whether what is desired has only ever moved with a commit that had not been planned before.
 fn is_committed(evidence: &Evidence, id: InstanceId, series: &Series, since: usize) -> bool {
     let runs = &evidence.history(id.workspace).runs;
     let revision = |run: usize| {
         let recorded = runs[run].recorded.as_ref()?;
         Some((recorded.commit.as_ref()?, recorded.branch.as_ref()))
     };
-    let wanted = |run: usize| fingerprint(&evidence.seen(id, run).wanted().at(series.path()));
+    let desired = |run: usize| fingerprint(&evidence.seen(id, run).desired().at(series.path()));
     let (mut commits, mut switches) = (HashSet::default(), 0);
     let plans: Vec<_> = evidence.history(id.workspace).plans().collect();
     for pair in plans.windows(2) {
         commits.extend(revision(pair[0]).map(|(commit, _)| commit));
         let has_switched = match series.target {
             Target::Creation => {
-                evidence.seen(id, pair[0]).wanted().is_null() != evidence.seen(id, pair[1]).wanted().is_null()
+                evidence.seen(id, pair[0]).desired().is_null() != evidence.seen(id, pair[1]).desired().is_null()
             }
-            _ => wanted(pair[0]) != wanted(pair[1]),
+            _ => desired(pair[0]) != desired(pair[1]),
         };
         if has_switched && pair[1] >= since {
             let both = revision(pair[0]).zip(revision(pair[1]));

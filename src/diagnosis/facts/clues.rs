@@ -23,7 +23,7 @@ pub enum Undoer {
     OwnApply,
     /// In the next refresh.
     Refresh,
-    /// In the state, after the wanted value had been there.
+    /// In the state, after the desired value had been there.
     OtherApply,
 }
 
@@ -31,7 +31,7 @@ pub enum Undoer {
 pub enum Clue {
     /// The apply itself stored the live value.
     StoredByApply,
-    /// The state held the wanted value, and then another.
+    /// The state held the desired value, and then another.
     OverwrittenInState,
     /// Logs suggest the same, but they do not print the state.
     SeemsOverwritten,
@@ -39,7 +39,7 @@ pub enum Clue {
     PlanIsMissing,
     /// The live value is one that another pipeline could have asked for, and no state shows what the apply left.
     MayBeOverwritten,
-    /// A plan found the wanted value in place before this began.
+    /// A plan found the desired value in place before this began.
     KeptBefore,
     /// A plan found it in place between two returns.
     KeptBetween,
@@ -54,10 +54,10 @@ pub enum Clue {
     ReadsBackMasked,
     ReadsBackEmpty,
     NoValueDiffers,
-    /// The live and the wanted value are both times.
+    /// The live and the desired value are both times.
     IsAnotherTime,
-    /// The wanted value is a time or UUID that the next plan may not repeat.
-    WantedIsNew,
+    /// The desired value is a time or UUID that the next plan may not repeat.
+    DesiredIsNew,
     OnlyComputedChanges,
     Vanishes,
     /// The id is made of an argument with capitals, which the API may store otherwise.
@@ -150,17 +150,17 @@ impl Returns<'_, '_, '_> {
         self.all[self.all.len() - 1]
     }
 
-    /// The runs before the latest return that found the wanted value in place.
+    /// The runs before the latest return that found the desired value in place.
     pub fn kept_in(&self) -> Vec<usize> {
         let (path, last) = (self.series.path(), self.last());
         let seen = self.evidence.seen(self.id, last.last);
-        let (live, wanted) = (seen.live().at(path), seen.wanted().at(path));
+        let (live, desired) = (seen.live().at(path), seen.desired().at(path));
         let has_it = |run: &usize| {
             let (object, is_planned) = (self.evidence.seen(self.id, *run).live(), self.is_planned_in(*run));
             let then = object.at(path);
-            let is_as_wanted = path.is_empty() || then == wanted || (same(&then, &wanted) && !same(&live, &wanted));
+            let is_as_desired = path.is_empty() || then == desired || (same(&then, &desired) && !same(&live, &desired));
             !object.is_null()
-                && is_as_wanted
+                && is_as_desired
                 && !is_planned
                 && self.evidence.history(self.id.workspace).is_refreshed(*run)
         };
@@ -180,7 +180,7 @@ impl Returns<'_, '_, '_> {
     }
 
     fn sees_the_state(&self) -> bool {
-        self.evidence.changes(self.id).step_at(self.last().first).is_some_and(|step| !step.stored_is_unseen)
+        self.evidence.changes(self.id).step_at(self.last().first).is_some_and(|step| !step.prior_is_unseen)
     }
 
     fn of_history(&self, shape: &Shape) -> Vec<(Clue, Answer)> {
@@ -195,9 +195,9 @@ impl Returns<'_, '_, '_> {
             .any(|run| run.plan.is_none() && run.log.is_some());
         let is_alone = history.runs[last.last].is_assumed;
         let may_be_the_api = (is_own && sees_the_state) || has_two_times(&last.edit);
-        // A wanted value that is hidden or unknown may have moved itself.
-        let sees_the_wanted = *shape != Shape::NotPrinted && !last.edit.is_unknown();
-        let is_comparable = sees_the_wanted && !is_alone && !may_be_the_api;
+        // A desired value that is hidden or unknown may have moved itself.
+        let sees_the_desired = *shape != Shape::NotPrinted && !last.edit.is_unknown();
+        let is_comparable = sees_the_desired && !is_alone && !may_be_the_api;
         let sees_the_apply = tells_who_stored
             && (!is_own || self.all.iter().any(|each| history.runs[each.last].has_state && each.applied.is_proven()));
         vec![
@@ -274,7 +274,7 @@ impl Returns<'_, '_, '_> {
             (Clue::NoValueDiffers, is(*shape == Shape::NoDifference)),
             (Clue::IsAnotherTime, is(has_two_times(edit) && !is_new && !matches!(shape, Shape::Respelled(_)))),
             (
-                Clue::WantedIsNew,
+                Clue::DesiredIsNew,
                 Answer::if_seen(is_new || (!is_alone && !edit.is_unknown() && *shape != Shape::NotPrinted), is_new),
             ),
             (
@@ -307,7 +307,7 @@ impl Returns<'_, '_, '_> {
             .evidence
             .changes(self.id)
             .step_at(self.last().last)
-            .filter(|step| step.stored_is_unseen && step.edits.len() <= MOST_BESIDE);
+            .filter(|step| step.prior_is_unseen && step.edits.len() <= MOST_BESIDE);
         let vanishes = self.series.target == Target::Creation && self.undoer == Undoer::Refresh;
         let is_an_outsiders = |edit: &Edit| {
             let entry = self.evidence.catalog.behaviour(&self.evidence.address(self.id).resource_type, edit);
@@ -331,7 +331,8 @@ impl Returns<'_, '_, '_> {
             || (self.all.len() > 1 && self.all[1..].iter().all(|each| self.has_writer_marks(each)))
     }
 
-    /// Whether something else drifts along with the change, as a version or a modification time does when someone writes.
+    /// Whether something else drifts along with the change, as a version or a modification time does when someone
+    /// writes.
     fn has_writer_marks(&self, occurrence: &Occurrence) -> bool {
         let changes = self.evidence.changes(self.id);
         let moves_with_it = |other: &Series| {
@@ -343,22 +344,22 @@ impl Returns<'_, '_, '_> {
             })
         };
         changes.series.iter().any(moves_with_it)
-            || changes.step_at(occurrence.first).filter(|step| !step.stored_is_unseen).is_some_and(|step| {
+            || changes.step_at(occurrence.first).filter(|step| !step.prior_is_unseen).is_some_and(|step| {
                 let is_bystander = |edit: &Edit| {
-                    let wanted = step.wanted.at(&edit.path);
+                    let desired = step.desired.at(&edit.path);
                     !edit.removed.is_empty()
                         && !edit.added.is_empty()
-                        && (wanted.has_unknown() || wanted == step.live.at(&edit.path))
+                        && (desired.has_unknown() || desired == step.live.at(&edit.path))
                 };
-                compare::diff(&step.stored, &step.live).iter().any(is_bystander)
+                compare::diff(&step.prior, &step.live).iter().any(is_bystander)
             })
     }
 
     fn is_keyed_in_mixed_case(&self) -> bool {
         self.all.iter().filter_map(|each| self.evidence.changes(self.id).step_at(each.last)).all(|step| {
-            let key = step.stored.get("id").text().unwrap_or_default();
+            let key = step.prior.get("id").text().unwrap_or_default();
             let is_mixed = |text: &str| text.contains(char::is_uppercase) && text.contains(char::is_lowercase);
-            step.wanted
+            step.desired
                 .entries()
                 .iter()
                 .any(|(_, value)| value.text().is_some_and(|text| is_mixed(text) && key.contains(text)))
@@ -367,8 +368,8 @@ impl Returns<'_, '_, '_> {
 }
 
 fn sides(edit: &Edit) -> Option<[&Value; 2]> {
-    let ([live], [wanted]) = (&edit.removed[..], &edit.added[..]) else { return None };
-    Some([live, wanted])
+    let ([live], [desired]) = (&edit.removed[..], &edit.added[..]) else { return None };
+    Some([live, desired])
 }
 
 fn has_two_times(edit: &Edit) -> bool {
@@ -377,9 +378,9 @@ fn has_two_times(edit: &Edit) -> bool {
 
 /// A later time takes the place of an earlier one, or one salted hash that of another.
 fn is_newer(edit: &Edit) -> bool {
-    sides(edit).is_some_and(|sides @ [live, wanted]| {
+    sides(edit).is_some_and(|sides @ [live, desired]| {
         let are_times = sides.iter().all(|value| value.look() == Some(Generated::Time)) && edit.spelling().is_none();
-        (are_times && live.text() < wanted.text())
+        (are_times && live.text() < desired.text())
             || sides.iter().all(|value| value.text().is_some_and(has_salted_hash))
     })
 }

@@ -145,9 +145,9 @@ fn observe<'a>(
 }
 
 fn always(evidence: &Evidence, id: InstanceId, series: &Series) -> Option<Found> {
-    let (address, wanted) = (evidence.address(id), evidence.seen(id, series.last().last).wanted());
+    let (address, desired) = (evidence.address(id), evidence.seen(id, series.last().last).desired());
     let applies = |(_, entry): &(usize, &Always)| {
-        entry.types.family(&address.resource_type).is_some() && entry.when.holds(&evidence.for_catalog(wanted))
+        entry.types.family(&address.resource_type).is_some() && entry.when.holds(&evidence.for_catalog(desired))
     };
     let (at, entry) = evidence.catalog.always.iter().enumerate().find(applies)?;
     let attribute = entry.attributes.first().map(|name| Name::from(name.as_str()));
@@ -155,7 +155,7 @@ fn always(evidence: &Evidence, id: InstanceId, series: &Series) -> Option<Found>
         Target::Creation => series.is_current,
         _ => series.path().first() == attribute.as_ref(),
     };
-    let is_mended = !entry.when.holds(&evidence.for_catalog(&mending::as_written(evidence, id, wanted)));
+    let is_mended = !entry.when.holds(&evidence.for_catalog(&mending::as_written(evidence, id, desired)));
     is_its_change
         .then(|| Found { is_mended, ..Found::new(attribute.as_ref(), Origin::Always(at, address.block().to_owned())) })
 }
@@ -193,7 +193,7 @@ fn origins(evidence: &Evidence, id: InstanceId, series: &Series) -> Vec<Found> {
             if is_deferred { vec![Found::new(None, Origin::Deferred(id))] } else { found }
         }
         // A provider's settings, such as default tags, reach attributes that the resource does not configure.
-        (Target::Whole, Action::Update) if seen.wanted().has_unknown() => {
+        (Target::Whole, Action::Update) if seen.desired().has_unknown() => {
             let trace = evidence.trace_provider(id.workspace, run);
             calls(&trace, None, None)
         }
@@ -227,7 +227,7 @@ fn has_look(values: &[Value], test: impl Fn(Generated) -> bool) -> bool {
 
 /// For an instance that is yet to be created or read.
 fn of_new(evidence: &Evidence, id: InstanceId, run: usize, attribute: &Name) -> Vec<Found> {
-    let (attributes, wanted) = (evidence.attributes(id, run), evidence.seen(id, run).wanted().get(attribute));
+    let (attributes, desired) = (evidence.attributes(id, run), evidence.seen(id, run).desired().get(attribute));
     if is_write_only(attribute) {
         return Vec::new();
     } else if !attributes.has_source() {
@@ -235,14 +235,15 @@ fn of_new(evidence: &Evidence, id: InstanceId, run: usize, attribute: &Name) -> 
         let argument = attributes.block.and_then(|block| block.arguments.get(&**attribute));
         let is_telling = argument
             .is_some_and(|argument| argument.form == Form::Other && argument.references.is_empty())
-            && *wanted == Value::Unknown
+            && *desired == Value::Unknown
             && (attributes.role(std::slice::from_ref(attribute)) == Role::Trigger || !evidence.address(id).managed);
         return is_telling.then(|| trail(evidence, id, &Trace::default(), attribute)).into_iter().collect();
     }
     let mut found = calls(&evidence.trace(id, run, attribute), attributes.block, Some(attribute));
     // A call in the branch of a conditional that is not taken leaves the value known.
-    let holds_a_time = has_look(std::slice::from_ref(wanted), |look| look == Generated::Time);
-    found.retain(|found| !found.is_mended && (wanted.has_unknown() || (holds_a_time && is_known_when_planning(found))));
+    let holds_a_time = has_look(std::slice::from_ref(desired), |look| look == Generated::Time);
+    found
+        .retain(|found| !found.is_mended && (desired.has_unknown() || (holds_a_time && is_known_when_planning(found))));
     found
 }
 
@@ -284,7 +285,7 @@ fn of_unknown(evidence: &Evidence, id: InstanceId, streak: &[Occurrence], attrib
     let has_returned = streak.iter().any(Occurrence::follows_a_write);
     // In a list that is set as a whole, it may be the provider that makes a field unknown.
     let is_exact = argument.is_some_and(|argument| {
-        !argument.nested.is_empty() || !matches!(evidence.seen(id, last.last).wanted().get(attribute), Value::List(_))
+        !argument.nested.is_empty() || !matches!(evidence.seen(id, last.last).desired().get(attribute), Value::List(_))
     });
     let is_telling = match attributes.setting(&last.edit.path) {
         Setting::Expression if is_exact => looks_generated || trace.opaque.is_empty() || has_returned,

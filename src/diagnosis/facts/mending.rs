@@ -25,14 +25,14 @@ pub fn is_unset(fleet: &Fleet, id: InstanceId, name: &str) -> bool {
 }
 
 pub fn is_now_ignored(fleet: &Fleet, id: InstanceId, edit: &Edit) -> bool {
-    let (Some(source), Some((run, wanted))) = (fleet.source(id.workspace), fleet.current(id)) else { return false };
+    let (Some(source), Some((run, desired))) = (fleet.source(id.workspace), fleet.current(id)) else { return false };
     let (attributes, top) = (fleet.attributes(id, run), &edit.path[..edit.path.len().min(1)]);
     // It has no effect on what the provider computes, and may name another element of a list than the one that changes.
     let can_be_ignored =
         !attributes.is_read_only(&edit.path) && (attributes.is_configured(top) || edit.added.is_empty());
     let covers = |ignored: &Vec<String>| {
         ignored.iter().map(String::as_str).eq(edit.path.iter().take(ignored.len()).map(|name| &**name))
-            && (1..ignored.len()).all(|depth| wanted.at(&edit.path[..depth]).elements().len() <= 1)
+            && (1..ignored.len()).all(|depth| desired.at(&edit.path[..depth]).elements().len() <= 1)
     };
     !top.is_empty()
         && can_be_ignored
@@ -52,13 +52,13 @@ fn now_says_what_is_live(fleet: &Fleet, id: InstanceId, edit: &Edit) -> bool {
     }
 }
 
-/// What is wanted, with the source's own literals in the place of the top-level values that differ from them.
-pub fn as_written(fleet: &Fleet, id: InstanceId, wanted: &Value) -> Value {
+/// What is desired, with the source's own literals in the place of the top-level values that differ from them.
+pub fn as_written(fleet: &Fleet, id: InstanceId, desired: &Value) -> Value {
     let body = fleet.model(id.workspace).and_then(|model| model.body(fleet.address(id)));
     let literals = body.and_then(|body| body.entries()).into_iter().flatten().filter_map(|(name, value)| {
         let (name, written) = (name.text()?, value.node()?.expression()?);
-        let (is_in_place, planned) = (written.is_bool() || written.as_str().is_some(), wanted.get(&name));
+        let (is_in_place, planned) = (written.is_bool() || written.as_str().is_some(), desired.get(&name));
         (is_in_place && !planned.has_secret() && !same(&value.value(), planned)).then(|| (name, value.value()))
     });
-    Value::map(literals.chain(wanted.entries().iter().cloned()))
+    Value::map(literals.chain(desired.entries().iter().cloned()))
 }

@@ -34,8 +34,9 @@ fn observe<'a>(evidence: &Evidence, output: InstanceId) -> Option<Fact<'a, Restl
     let latest = history.plans().rev().filter(is_whole).map_while(|run| Some((run, reason(evidence, output, run)?)));
     let (runs, reasons): (Vec<_>, Vec<_>) = latest.unzip();
     let (last, reads) = (*runs.first()?, reasons.first()?.clone());
-    let sides = |run: &usize| (evidence.seen(output, *run).live(), evidence.seen(output, *run).wanted());
-    let was_applied = |pair: &&[usize]| history.runs[pair[1]].said_applied || sides(&pair[0]).0 != sides(&pair[1]).0;
+    let before = |run: usize| evidence.seen(output, run).live();
+    let after = |run: usize| evidence.seen(output, run).desired();
+    let was_applied = |pair: &&[usize]| history.runs[pair[1]].said_applied || before(pair[0]) != before(pair[1]);
     let call = evidence
         .trace_output(output.workspace, last, evidence.address(output).name())
         .impure
@@ -44,14 +45,14 @@ fn observe<'a>(evidence: &Evidence, output: InstanceId) -> Option<Fact<'a, Restl
     let is_quiet =
         |run: &usize| evidence.ids_in(output.workspace).all(|id| evidence.changes(id).step_at(*run).is_none());
     // It is in the state, so the plan that made it was applied.
-    let before = history.plans().rfind(|run| Some(run) < runs.last());
+    let earlier = history.plans().rfind(|run| Some(run) < runs.last());
     let was_just_made =
-        runs.len() > 1 && before.is_some_and(|run| evidence.seen(output, run).action() == Action::Create);
+        runs.len() > 1 && earlier.is_some_and(|run| evidence.seen(output, run).action() == Action::Create);
     let observed = RestlessOutput {
         output,
         reads: reads.as_ref().map(|(id, _)| *id),
         call,
-        returns: runs.windows(2).filter(|pair| was_applied(pair) || sides(&pair[0]) != sides(&pair[1])).count(),
+        returns: runs.windows(2).filter(|pair| was_applied(pair) || after(pair[0]) != after(pair[1])).count(),
         proven_returns: runs.windows(2).filter(was_applied).count() + usize::from(was_just_made),
         is_alone: runs.iter().any(is_quiet),
     };
@@ -59,7 +60,7 @@ fn observe<'a>(evidence: &Evidence, output: InstanceId) -> Option<Fact<'a, Restl
     let part = Part {
         attributes: attribute.into_iter().collect(),
         runs: vec![*runs.last()?..=last],
-        edits: if root == output { compare::diff(sides(&last).0, sides(&last).1) } else { Vec::new() },
+        edits: if root == output { compare::diff(before(last), after(last)) } else { Vec::new() },
         ..Part::new(root)
     };
     let is_mended =
@@ -85,7 +86,7 @@ fn reason(evidence: &Evidence, output: InstanceId, run: usize) -> Option<Reason>
     }
     if read.iter().any(|(id, _)| evidence.seen(*id, run).action() != Action::NoOp) {
         return None;
-    } else if seen.wanted().has_unknown() || !trace.impure.is_empty() {
+    } else if seen.desired().has_unknown() || !trace.impure.is_empty() {
         return Some(None);
     }
     let has_moved = |(id, attribute): &&(InstanceId, Option<&String>)| {
@@ -93,7 +94,7 @@ fn reason(evidence: &Evidence, output: InstanceId, run: usize) -> Option<Reason>
         match &now.drift {
             Some(drift) => !same(&drift.before.at(path), &drift.after.at(path)),
             // A data source has no drift, so the old output stands in for what it was.
-            None => !evidence.address(*id).managed && same(&now.live().at(path), seen.wanted().get("value")),
+            None => !evidence.address(*id).managed && same(&now.live().at(path), seen.desired().get("value")),
         }
     };
     let (id, attribute) = read.iter().find(has_moved)?;

@@ -1,4 +1,4 @@
-//! A change of one resource that comes back, while what is wanted stays the same.
+//! A change of one resource that comes back, while what is desired stays the same.
 
 use super::clues::{Clues, Knowledge, Returns, Undoer};
 use super::ending::{Absence, DAY, Ending};
@@ -30,9 +30,9 @@ pub struct Recurrence<'a> {
     pub is_repeat: bool,
     /// The latest plan has it.
     pub is_current: bool,
-    /// The state after the latest apply has the wanted value, as it had not before.
+    /// The state after the latest apply has the desired value, as it had not before.
     pub has_landed: bool,
-    /// A plan has found the wanted value in place.
+    /// A plan has found the desired value in place.
     pub was_held: bool,
     pub clues: Clues,
     pub known: Knowledge<'a>,
@@ -68,7 +68,7 @@ fn latest_streak<'a>(evidence: &Evidence, id: InstanceId, series: &'a Series, un
     // A log does not show what an apply stored, so what no plan ever found in place need not be drift.
     let is_never_kept = series.pairs().all(|(a, b)| b.follows(a)) && series.occurrences[0].start != Start::AfterHolding;
     let is_drift = |each: &Occurrence| {
-        let is_a_guess = evidence.changes(id).step_at(each.first).is_some_and(|step| step.stored_is_unseen);
+        let is_a_guess = evidence.changes(id).step_at(each.first).is_some_and(|step| step.prior_is_unseen);
         each.drifted && !(is_a_guess && is_never_kept && each.follows_a_write() && series.target != Target::Creation)
     };
     let is_of_kind = |occurrence: &&Occurrence| match undoer {
@@ -79,7 +79,7 @@ fn latest_streak<'a>(evidence: &Evidence, id: InstanceId, series: &'a Series, un
             let is_of_a_value = series.target != Target::Whole && !occurrence.edit.is_unknown();
             // An object that is still in the state was not destroyed by an apply: it has expired.
             let has_expired = series.target == Target::Creation
-                && evidence.changes(id).step_at(occurrence.first).is_some_and(|step| !step.stored.is_null());
+                && evidence.changes(id).step_at(occurrence.first).is_some_and(|step| !step.prior.is_null());
             // Where that has been seen once, it also accounts for the same edit being back straight after an apply.
             let is_like = |seen: &Occurrence| seen.was_overwritten() && seen.edit.same_as(&occurrence.edit);
             let is_back =
@@ -138,8 +138,8 @@ fn observe<'a>(
     let pairs = || streak.iter().zip(&streak[1..]);
     let returns = pairs().filter(|(a, b)| a.applied.is_proven() || !b.follows(a)).count();
     let is_current = series.is_current && std::ptr::eq(last, series.last());
-    let (live, wanted) = (seen.live().at(path), seen.wanted().at(path));
-    let strictly = |a: &Value, b: &Value| a == b || (same(a, b) && !same(&live, &wanted));
+    let (live, desired) = (seen.live().at(path), seen.desired().at(path));
+    let strictly = |a: &Value, b: &Value| a == b || (same(a, b) && !same(&live, &desired));
     let history = Returns { evidence, id, series, undoer, all: &streak };
     let (shape, known) = (shape(evidence, id, &series.target, last)?, Knowledge::of(evidence, id, series, last));
     let was_held = !history.kept_in().is_empty();
@@ -161,7 +161,7 @@ fn observe<'a>(
         has_landed: !last.drifted
             && !path.is_empty()
             && seen.state.is_some()
-            && strictly(&seen.stored().at(path), &wanted),
+            && strictly(&seen.in_state().at(path), &desired),
         was_held,
         live_value_moves: history.live_value_moves(),
         was_edited: was_held
@@ -172,7 +172,7 @@ fn observe<'a>(
         is_assumed: evidence.history(id.workspace).runs[last.last].is_assumed,
         streak: streak.clone(),
     };
-    let is_over = evidence.is_gone(id) || (!is_current && is_let_be(evidence, id, path, &wanted));
+    let is_over = evidence.is_gone(id) || (!is_current && is_let_be(evidence, id, path, &desired));
     let ending = Ending {
         has_ended: is_over,
         absence: Absence::after(evidence, id, &streak.iter().map(|each| each.last).collect::<Vec<_>>()),
@@ -181,11 +181,11 @@ fn observe<'a>(
     Some(Fact::new(recurrence, Part::of(id, series, streak), ending, id))
 }
 
-/// The live value is not the one that used to be wanted, and the latest plan leaves it alone.
-fn is_let_be(evidence: &Evidence, id: InstanceId, path: &[Name], once_wanted: &Value) -> bool {
+/// The live value is not the one that used to be desired, and the latest plan leaves it alone.
+fn is_let_be(evidence: &Evidence, id: InstanceId, path: &[Name], once_desired: &Value) -> bool {
     let latest = evidence.plans_of(id).next_back().map(|run| evidence.seen(id, run));
     latest.is_some_and(|seen| {
         let live = seen.live().at(path);
-        !path.is_empty() && !same(&live, once_wanted) && same(&live, &seen.wanted().at(path))
+        !path.is_empty() && !same(&live, once_desired) && same(&live, &seen.desired().at(path))
     })
 }

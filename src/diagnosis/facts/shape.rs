@@ -10,7 +10,7 @@ use crate::snapshot::{Action, Name, Reason, Value};
 pub enum Shape {
     /// The two sides mean the same.
     Respelled(Spelling),
-    /// The live value looks like a rewriting of the wanted one, such as an id for a name.
+    /// The live value looks like a rewriting of the desired one, such as an id for a name.
     Rewritten,
     /// The live value is this attribute of the resource that the argument refers to.
     OfReferent(InstanceId, Name),
@@ -22,9 +22,9 @@ pub enum Shape {
     Masked,
     /// A secret that reads back empty.
     Hidden,
-    /// The value is live under one name and wanted under another beside it.
+    /// The value is live under one name and desired under another beside it.
     InSibling(Name),
-    /// The wanted value reads back as nothing.
+    /// The desired value reads back as nothing.
     Dropped,
     /// The live value has something that the configuration never asked for.
     Added,
@@ -50,8 +50,8 @@ pub fn shape(evidence: &Evidence, id: InstanceId, target: &Target, occurrence: &
         (Target::Whole, Reason::Tainted) => Shape::Tainted,
         (Target::Whole, Reason::Triggered) => Shape::Triggered,
         (Target::Whole, _) if matches!(step.action, Action::Read | Action::Other) => return None,
-        (Target::Whole, _) if !step.wanted.has_unknown() && step.wanted.has_hidden() => Shape::NotPrinted,
-        (Target::Whole, _) if !step.wanted.has_unknown() => Shape::NoDifference,
+        (Target::Whole, _) if !step.desired.has_unknown() && step.desired.has_hidden() => Shape::NotPrinted,
+        (Target::Whole, _) if !step.desired.has_unknown() => Shape::NoDifference,
         (Target::Whole, _) => Shape::Computed,
         _ if occurrence.edit.is_unknown() => Shape::Computed,
         _ if evidence.history(id.workspace).is_printed(step.last) && is_unprinted(&occurrence.edit) => {
@@ -93,21 +93,21 @@ fn is_unprinted(edit: &Edit) -> bool {
 
 fn of_referent(evidence: &Evidence, id: InstanceId, occurrence: &Occurrence) -> Option<Shape> {
     let (edit, run) = (&occurrence.edit, occurrence.last);
-    let ([live], [wanted]) = (&edit.removed[..], &edit.added[..]) else { return None };
+    let ([live], [desired]) = (&edit.removed[..], &edit.added[..]) else { return None };
     live.text().filter(|text| patterns::is_unique(text))?;
     let trace = evidence.trace(id, run, edit.attribute()?);
     trace.origins.iter().flat_map(|origin| evidence.instances_of(id, origin)).find_map(|other| {
         let attributes = evidence.seen(other, run).live().entries();
-        attributes.iter().find(|(_, value)| value == wanted)?;
+        attributes.iter().find(|(_, value)| value == desired)?;
         attributes.iter().find(|(_, value)| value == live).map(|(name, _)| Shape::OfReferent(other, name.clone()))
     })
 }
 
 fn set_by_provider(evidence: &Evidence, id: InstanceId, edit: &Edit) -> Option<Shape> {
-    let ([_, _], [wanted]) = (&edit.path[..], &edit.added[..]) else { return None };
+    let ([_, _], [desired]) = (&edit.path[..], &edit.added[..]) else { return None };
     let providers = evidence.model(id.workspace)?.providers().value();
     let settings = providers.get(crate::catalog::provider_of(&evidence.address(id).resource_type)).entries();
-    let has_it = |setting: &Value| [&edit.path[..], &edit.path[1..]].iter().any(|path| setting.at(path) == *wanted);
+    let has_it = |setting: &Value| [&edit.path[..], &edit.path[1..]].iter().any(|path| setting.at(path) == *desired);
     settings.iter().find(|(_, setting)| has_it(setting)).map(|(name, _)| Shape::SetByProvider(name.clone()))
 }
 
@@ -120,7 +120,7 @@ fn of_edit(edit: &Edit, step: &Step) -> Shape {
         && !edit.added.is_empty()
         && !edit.added.iter().chain([step.live.get("id")]).any(is_masked);
     let reads_as_nothing = edit.removed.iter().all(Value::is_blank);
-    let is_rewritten = |(live, wanted): (&Value, &Value)| live.text().zip(wanted.text()).is_some_and(is_rewriting);
+    let is_rewritten = |(live, desired): (&Value, &Value)| live.text().zip(desired.text()).is_some_and(is_rewriting);
     if let Some(spelling) = edit.spelling() {
         Shape::Respelled(spelling)
     } else if is_masked_by_the_api {
@@ -153,10 +153,10 @@ fn inside_json(edit: &Edit) -> Option<Shape> {
     })
 }
 
-fn is_rewriting((live, wanted): (&str, &str)) -> bool {
+fn is_rewriting((live, desired): (&str, &str)) -> bool {
     /// A shorter text is part of another by chance.
     const SHORTEST_PART: usize = 3;
-    let (live_text, wanted_text) = (live.to_lowercase(), wanted.to_lowercase());
+    let (live_text, desired_text) = (live.to_lowercase(), desired.to_lowercase());
     let is_id = |text: &str| patterns::is_unique(text) || patterns::is_qualified(text);
     // A project or a team has a number and a name.
     let is_number_of = |number: &str, name: &str| {
@@ -174,18 +174,18 @@ fn is_rewriting((live, wanted): (&str, &str)) -> bool {
     };
 
     // `arn:aws:kms:…:alias/a` and `arn:aws:kms:…:key/b` are of one service, and name things of two sorts.
-    let sorts = [live, wanted].map(|text| {
+    let sorts = [live, desired].map(|text| {
         text.split_once('/').and_then(|(start, _)| start.rsplit_once(':')).filter(|_| text.starts_with("arn:"))
     });
-    let is_an_alias = matches!(sorts, [Some(a), Some(b)] if a.0 == b.0 && a.1 != b.1);
-    is_part_of(&live_text, &wanted_text)
-        || is_part_of(&wanted_text, &live_text)
+    let is_an_alias = matches!(sorts, [Some((service, sort)), Some((same, other))] if service == same && sort != other);
+    is_part_of(&live_text, &desired_text)
+        || is_part_of(&desired_text, &live_text)
         || is_an_alias
-        || is_id(live) != is_id(wanted)
-        || is_number_of(live, wanted)
-        || is_number_of(wanted, live)
+        || is_id(live) != is_id(desired)
+        || is_number_of(live, desired)
+        || is_number_of(desired, live)
         || is_hash(live)
-        || is_hash(wanted)
+        || is_hash(desired)
 }
 
 fn sibling(edit: &Edit, step: &Step) -> Option<Name> {

@@ -43,7 +43,7 @@ pub fn find<'a>(evidence: &'a Evidence) -> impl Iterator<Item = Fact<'a, StatePa
 
 fn observe<'a>(evidence: &Evidence, id: InstanceId) -> Option<Fact<'a, StatePattern>> {
     let runs = evidence.history(id.workspace).runs.iter().enumerate().filter(|(_, run)| run.has_state);
-    let mut states: Vec<_> = runs.map(|(run, _)| (run, evidence.seen(id, run).stored())).collect();
+    let mut states: Vec<_> = runs.map(|(run, _)| (run, evidence.seen(id, run).in_state())).collect();
     states.dedup_by(|(_, later), (_, earlier)| compare::same(earlier, later));
     let to_move = |pair: &[(usize, &Value)]| {
         let ((_, before), (run, now)) = (pair[0], pair[1]);

@@ -6,7 +6,7 @@ use crate::diagnosis::changes::{Evidence, Series};
 
 pub struct Waiting<'a> {
     pub series: &'a Series,
-    /// It has been applied before, with the same value wanted.
+    /// It has been applied before, with the same value desired.
     pub came_back: bool,
 }
 

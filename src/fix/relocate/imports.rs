@@ -3,6 +3,7 @@
 use crate::fix::layout;
 use crate::fix::recipe::Recipe;
 use crate::fix::refusal::Refusal;
+use crate::fix::site::Instance;
 use crate::fix::site::{Edit, Site};
 use crate::fix::sites::Sites;
 use crate::fix::steps::Step;
@@ -31,7 +32,7 @@ pub fn add(
                 "\n{}",
                 layout::block("import", &[format!("  to = {address}"), format!("  id = {}", layout::quoted(id))])
             );
-            recipe.expected.imported.push((owner.instance.0.clone(), address.to_string()));
+            recipe.expected.imported.push(Instance { address: address.to_string(), ..owner.instance.clone() });
         } else {
             recipe.steps.push(Step::new(
                 owner,

@@ -37,7 +37,7 @@ pub fn recipe<'a>(
         return Err(Why::NotAll.into());
     } else if attributes.iter().any(|name| body.has_attribute(name)) {
         return Err(Why::AsAList.into());
-    } else if sites.has_unseen_sibling(&site.instance.0) {
+    } else if sites.has_unseen_sibling(&site.instance.workspace) {
         return Err(Refusal::UnseenWorkspace);
     } else if let Some(name) = attributes.iter().find(|name| {
         !site.source.mentions(&site.address.modules, &format!("{}.{name}", site.address.local())).is_empty()
@@ -78,7 +78,7 @@ pub fn recipe<'a>(
     let after_owner = layout::line_end(&site.file.text, span(site.block).end);
     let new = (after_owner..after_owner, made.iter().map(|each| format!("\n{}", each.text)).collect());
     recipe.own_edits.extend(
-        closing_gaps(&site.file.text, removed).into_iter().chain([new]).map(|(range, text)| site.edit(range, text).1),
+        closing_gaps(&site.file.text, removed).into_iter().chain([new]).map(|(range, text)| site.own_edit(range, text)),
     );
     imports::add(sites, &owners, &imports, &mut recipe)?;
     Ok(recipe)

@@ -40,7 +40,7 @@ fn members<'a>(
         Some((named, own)) => named == own,
         None => finding.roots.iter().any(|root| root.address == address),
     };
-    let planned = sites.all_wanted().map(|(address, value)| (address.as_str(), &address.resource_type, value));
+    let planned = sites.all_desired().map(|(address, value)| (address.as_str(), &address.resource_type, value));
     planned
         .filter(|(address, kind, value)| points_at_owner(address, value) && is_member(kind, value))
         .map(|(address, _, value)| (address, value))

@@ -27,7 +27,7 @@ impl Entry<'_, '_> {
 pub fn entries<'s, 'a>(owner: &'s Site<'a>, attribute: &str) -> Result<Vec<Entry<'s, 'a>>, Refusal> {
     let live = owner.live.ok_or(Why::NoId)?;
     let blocks = owner.model.body(owner.address).map(|block| members(&block, attribute)).unwrap_or_default();
-    let elements = owner.wanted.get(attribute).elements();
+    let elements = owner.desired.get(attribute).elements();
     if elements.is_empty() && blocks.iter().all(|node| node.iteration().is_some()) {
         return Ok(Vec::new());
     }
@@ -75,11 +75,11 @@ pub fn entries<'s, 'a>(owner: &'s Site<'a>, attribute: &str) -> Result<Vec<Entry
 }
 
 /// The API may merge entries that differ only in their lists.
-fn includes(live: &Value, wanted: &Value) -> bool {
+fn includes(live: &Value, desired: &Value) -> bool {
     let holds = |(name, value): &(Name, Value)| {
         value.is_blank()
             || without(value.elements(), live.get(name).elements()).is_empty()
             || spelling(live.get(name), value).is_some()
     };
-    wanted.entries().iter().all(holds)
+    desired.entries().iter().all(holds)
 }

@@ -151,7 +151,7 @@ impl<'s, 'a> Mover<'s, 'a> {
         let Some(owner_id) = entry.owner_id() else { return Ok(None) };
         let id = self.how.import_id(owner_id, block_name(self.outer), entry.element, part).ok_or(Why::HiddenId)?;
         match self.how.import_at.as_ref().filter(|name| self.site.block.body.has_attribute(name)) {
-            Some(name) => Ok(Some(format!("{id}@{}", entry.owner.wanted.get(name).text().ok_or(Why::HiddenId)?))),
+            Some(name) => Ok(Some(format!("{id}@{}", entry.owner.desired.get(name).text().ok_or(Why::HiddenId)?))),
             None => Ok(Some(id)),
         }
     }

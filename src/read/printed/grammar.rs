@@ -74,7 +74,7 @@ pub struct Parser<'a> {
     /// Top-level attributes that force the replacement.
     pub forcing: Vec<Name>,
     pub sensitive: Vec<Path>,
-    /// Makes what stands for a sensitive value at a path: the live one, or else the wanted one.
+    /// Makes what stands for a sensitive value at a path: the live one, or else the desired one.
     secret: &'a dyn Fn(&[Name], bool) -> Value,
     /// How many hidden elements the file has listed so far.
     hidden: &'a Cell<usize>,

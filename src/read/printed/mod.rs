@@ -45,7 +45,8 @@ pub fn read(mut source: impl BufRead + Seek, label: &str, pool: &Pool) -> Result
     let mut found = Found::default();
     let head = source.fill_buf()?;
     if head.starts_with(b"PK\x03\x04") {
-        // The first member's name follows a short header. Other archives, such as a function's code, may lie among the logs.
+        // The first member's name follows a short header. Other archives, such as a function's code, may lie among the
+        // logs.
         let holds_logs = head[..head.len().min(300)].windows(4).any(|name| name == b".txt" || name == b".log");
         match read_archive(source, label, pool, &mut found) {
             Err(Fault::Io(_) | Fault::Compression) if holds_logs => return Err(Fault::Compression),

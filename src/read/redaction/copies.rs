@@ -64,7 +64,8 @@ impl Copies {
         self.whole.iter().map(|text| key.digest(text)).collect()
     }
 
-    /// Whether a value is worth judging again. A document is, as it can escape a secret in any way, or hold a short one.
+    /// Whether a value is worth judging again. A document is, as it can escape a secret in any way, or hold a short
+    /// one.
     pub fn are_in(&self, value: &Value) -> bool {
         match value {
             Value::List(elements) => elements.iter().any(|element| self.are_in(element)),

@@ -141,7 +141,7 @@ pub fn yaml(text: &str) -> Option<Vec<Node>> {
         return None;
     }
     let lines = [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
-    let mut reader = YamlReader { text, parser: Parser::new_from_str(text), lines, cursor: (0, 0, 0), end: 0 };
+    let mut reader = YamlReader { text, parser: Parser::new_from_str(text), lines, cursor: Cursor::default(), end: 0 };
     let mut documents = Vec::new();
     loop {
         match reader.next()? {
@@ -157,13 +157,20 @@ pub fn yaml(text: &str) -> Option<Vec<Node>> {
 /// An event, with its line and column.
 type Placed = (Event, (usize, usize));
 
+#[derive(Clone, Copy, Default)]
+struct Cursor {
+    line: usize,
+    column: usize,
+    offset: usize,
+}
+
 struct YamlReader<'a> {
     text: &'a str,
     parser: Parser<std::str::Chars<'a>>,
     /// Where each line starts.
     lines: Vec<usize>,
-    /// The line, column and offset of the latest scalar, so that a long line is walked once.
-    cursor: (usize, usize, usize),
+    /// At the latest scalar, so that a long line is walked once.
+    cursor: Cursor,
     /// Of the latest scalar.
     end: usize,
 }
@@ -210,11 +217,11 @@ impl YamlReader<'_> {
             return Some(Scalar { text: String::new(), place: self.end..self.end, style: Style::Plain });
         }
         let (from_column, from) = match self.cursor {
-            (same, earlier, offset) if same == line && earlier <= column => (earlier, offset),
+            Cursor { line: same, column: earlier, offset } if same == line && earlier <= column => (earlier, offset),
             _ => (0, *self.lines.get(line.checked_sub(1)?)?),
         };
         let start = from + self.text[from..].char_indices().nth(column - from_column)?.0;
-        self.cursor = (line, column, start);
+        self.cursor = Cursor { line, column, offset: start };
         let written = &self.text[start..];
         let (length, style) = match style {
             TScalarStyle::SingleQuoted => (quoted_length(written, b'\'')?, Style::SingleQuoted),

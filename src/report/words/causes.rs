@@ -47,7 +47,7 @@ pub fn ruled_out(cause: Cause, clue: Clue) -> RuledOut {
         (Clue::MeansTheSame | Clue::IsAnotherAttribute, _) => "the two sides mean the same",
         (Clue::ReadsBackMasked, _) => "the API returns a mask",
         (Clue::NoValueDiffers, _) => "no value differs",
-        (Clue::WantedIsNew, _) => "the desired value is the same in each plan",
+        (Clue::DesiredIsNew, _) => "the desired value is the same in each plan",
         (Clue::OnlyComputedChanges, _) => "only what the provider computes changes",
         _ => "the object exists only in the state",
     };

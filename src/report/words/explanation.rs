@@ -184,7 +184,7 @@ fn three_values(step: &Step, path: &[Name]) -> ThreeValues {
         value => wording::shorten(&value.to_string(), 300),
     };
     let attribute = if path.is_empty() { "(the object)".to_owned() } else { path_text(path) };
-    ThreeValues { attribute, stored: show(&step.stored), live: show(&step.live), wanted: show(&step.wanted) }
+    ThreeValues { attribute, stored: show(&step.prior), live: show(&step.live), wanted: show(&step.desired) }
 }
 
 fn read_series(evidence: &Evidence, id: InstanceId, series: &Series) -> String {

@@ -42,7 +42,7 @@ pub fn origin(evidence: &Evidence, problem: &Problem) -> Option<Origin> {
     origin.upgrades.dedup();
     let is_born = |root: &Part| {
         let steps = &evidence.changes(root.id).steps;
-        steps.first().is_some_and(|step| step.action == Action::Create && step.stored.is_null() && step.first <= bad)
+        steps.first().is_some_and(|step| step.action == Action::Create && step.prior.is_null() && step.first <= bad)
     };
     origin.before_history = !problem.roots.iter().any(is_born)
         && (origin.spans[0].last_quiet.is_none() || may_only_have_rested(evidence, problem, first, bad));
@@ -75,7 +75,7 @@ fn last_quiet(evidence: &Evidence, roots: &[InstanceId], before: Option<usize>) 
     let earlier = |run: usize| history.plans().rev().find(|other| *other < run);
     let edited_at = |id: &InstanceId| {
         let is_new = earlier(before).is_some_and(|run| {
-            evidence.seen(*id, run).wanted().is_null() && !evidence.seen(*id, before).wanted().is_null()
+            evidence.seen(*id, run).desired().is_null() && !evidence.seen(*id, before).desired().is_null()
         });
         evidence.changes(*id).step_at(before).map(|step| step.first).or(is_new.then_some(before))
     };

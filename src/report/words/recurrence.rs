@@ -205,7 +205,7 @@ pub fn telling_step(seen: &Recurrence) -> NextStep {
 
 /// Why an API would not keep a change of this shape.
 pub fn why(evidence: &Evidence, shape: &Shape, edit: &Edit) -> String {
-    let (live, wanted) = (side(&edit.removed), side(&edit.added));
+    let (live, desired) = (side(&edit.removed), side(&edit.added));
     match shape {
         Shape::Respelled(way) => {
             format!(
@@ -227,7 +227,7 @@ pub fn why(evidence: &Evidence, shape: &Shape, edit: &Edit) -> String {
             "The plan hides both sides. Either the value is new in each plan, or the API returns another.".to_owned()
         }
         Shape::Rewritten => {
-            format!("The API seems to turn {wanted} into {live}, and the provider compares them as text.")
+            format!("The API seems to turn {desired} into {live}, and the provider compares them as text.")
         }
         Shape::Masked | Shape::Hidden => {
             "The API returns the secret empty or masked, so the provider never sees the value that it wrote.".to_owned()
@@ -236,11 +236,11 @@ pub fn why(evidence: &Evidence, shape: &Shape, edit: &Edit) -> String {
             format!("The provider reads {live} back here, although it is given in {sibling}.")
         }
         Shape::InSibling(sibling) => {
-            format!("The provider reads {wanted} back into {sibling}, so this argument always looks unset.")
+            format!("The provider reads {desired} back into {sibling}, so this argument always looks unset.")
         }
         Shape::Dropped => {
             format!(
-                "The API reports nothing where it is given {wanted}: it ignores the argument here, or does \
+                "The API reports nothing where it is given {desired}: it ignores the argument here, or does \
                  not return it."
             )
         }
@@ -248,8 +248,10 @@ pub fn why(evidence: &Evidence, shape: &Shape, edit: &Edit) -> String {
             "The API adds members to the document, and the provider plans to remove them.".to_owned()
         }
         Shape::Added => format!("The API always reports {live}, and the provider plans to remove it."),
-        Shape::Stuck if live == wanted => "The API goes on reporting another value than the apply asks for.".to_owned(),
-        Shape::Stuck => format!("The apply asks for {wanted}, and the API goes on reporting {live}."),
+        Shape::Stuck if live == desired => {
+            "The API goes on reporting another value than the apply asks for.".to_owned()
+        }
+        Shape::Stuck => format!("The apply asks for {desired}, and the API goes on reporting {live}."),
         Shape::NoDifference => {
             "Terraform also plans an update for an empty value against an unset one, and where only a \
              value's sensitivity differs."
@@ -271,12 +273,12 @@ pub fn why(evidence: &Evidence, shape: &Shape, edit: &Edit) -> String {
 
 fn spelling(way: Spelling, edit: &Edit) -> &'static str {
     let texts =
-        edit.removed.first().and_then(|live| live.text()).zip(edit.added.first().and_then(|wanted| wanted.text()));
+        edit.removed.first().and_then(|live| live.text()).zip(edit.added.first().and_then(|desired| desired.text()));
     match way {
-        Spelling::WhiteSpace if texts.is_some_and(|(live, wanted)| wanted.strip_suffix('\n') == Some(live)) => {
+        Spelling::WhiteSpace if texts.is_some_and(|(live, desired)| desired.strip_suffix('\n') == Some(live)) => {
             "the last newline, which the API drops"
         }
-        Spelling::WhiteSpace if texts.is_some_and(|(live, wanted)| live.strip_suffix('\n') == Some(wanted)) => {
+        Spelling::WhiteSpace if texts.is_some_and(|(live, desired)| live.strip_suffix('\n') == Some(desired)) => {
             "a last newline, which the API adds"
         }
         Spelling::WhiteSpace => "white space",

@@ -22,10 +22,11 @@ pub fn timelines(
 ) -> Vec<Timeline> {
     let roots = problem.roots.iter().map(|root| (root.id, notes.get(&root.id).cloned()));
     let mut by_workspace: Vec<(usize, Vec<_>)> = Vec::new();
-    for row in roots.chain(affected.map(|id| (id, Some("follows".to_owned())))) {
-        match by_workspace.iter_mut().find(|(workspace, _)| *workspace == row.0.workspace) {
+    for row @ (InstanceId { workspace: own, .. }, _) in roots.chain(affected.map(|id| (id, Some("follows".to_owned()))))
+    {
+        match by_workspace.iter_mut().find(|(workspace, _)| *workspace == own) {
             Some((_, rows)) => rows.push(row),
-            None => by_workspace.push((row.0.workspace, vec![row])),
+            None => by_workspace.push((own, vec![row])),
         }
     }
     let timeline = |(workspace, rows): (usize, Vec<(InstanceId, Option<String>)>)| {

@@ -18,8 +18,14 @@ pub enum Type<'a> {
     Set(Box<Self>),
     Map(Box<Self>),
     Tuple(Vec<Self>),
-    /// Each attribute with its default, if it is optional and has one.
-    Object(Vec<(Name, Self, Option<Evaluated<'a>>)>),
+    Object(Vec<Attribute<'a>>),
+}
+
+pub struct Attribute<'a> {
+    name: Name,
+    of_type: Type<'a>,
+    /// Only an optional one can have it.
+    default: Option<Evaluated<'a>>,
 }
 
 impl<'a> Type<'a> {
@@ -31,7 +37,8 @@ impl<'a> Type<'a> {
         let attribute = |name: &str, constraint: &'a Expression| {
             let optional = constraint.as_func_call().filter(|call| call.name.name.as_str() == "optional");
             let mut arguments = optional.into_iter().flat_map(|call| call.args.iter());
-            (name.into(), Self::of(arguments.next().unwrap_or(constraint), evaluate), arguments.next().map(evaluate))
+            let of_type = Self::of(arguments.next().unwrap_or(constraint), evaluate);
+            Attribute { name: name.into(), of_type, default: arguments.next().map(evaluate) }
         };
         match (word.or(call.map(|call| call.name.name.as_str())), argument) {
             (Some("string"), _) => Type::Text,
@@ -71,17 +78,19 @@ pub fn convert<'a>(value: &Evaluated<'a>, to: &Type<'a>) -> Evaluated<'a> {
         (Data::Map(all, rest), Type::Map(to)) => {
             Data::Map(Arc::new(all.keys().cloned().zip(each(all.values().collect(), to)).collect()), rest.clone())
         }
-        (Data::Map(all, rest), Type::Object(attributes)) => Data::map(attributes.iter().map(|(name, to, default)| {
-            let given = all.get(name).cloned().or_else(|| rest.as_ref()?.member(name));
-            let otherwise = || default.clone().unwrap_or_else(|| Evaluated::bare(Data::Null));
-            let chosen = match (given, &value.origin.node) {
-                (Some(null), _) if null.is_null() && default.is_some() => otherwise().through(Hop::Condition(null)),
-                (Some(given), _) => given,
-                (None, Some(object)) => otherwise().through(Hop::Omitted(object.clone(), name.clone())),
-                (None, None) => otherwise(),
-            };
-            (name.clone(), convert(&chosen, to))
-        })),
+        (Data::Map(all, rest), Type::Object(attributes)) => {
+            Data::map(attributes.iter().map(|Attribute { name, of_type: to, default }| {
+                let given = all.get(name).cloned().or_else(|| rest.as_ref()?.member(name));
+                let otherwise = || default.clone().unwrap_or_else(|| Evaluated::bare(Data::Null));
+                let chosen = match (given, &value.origin.node) {
+                    (Some(null), _) if null.is_null() && default.is_some() => otherwise().through(Hop::Condition(null)),
+                    (Some(given), _) => given,
+                    (None, Some(object)) => otherwise().through(Hop::Omitted(object.clone(), name.clone())),
+                    (None, None) => otherwise(),
+                };
+                (name.clone(), convert(&chosen, to))
+            }))
+        }
         _ => Data::Invalid,
     })
 }

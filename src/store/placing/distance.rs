@@ -13,9 +13,9 @@ type Objects<'a> = HashMap<&'a str, &'a Value>;
 
 /// The managed objects before and after a snapshot. It lists only those that differ from the common ones.
 pub struct Sides<'a> {
-    stored: Objects<'a>,
-    wanted: Objects<'a>,
-    /// An old plan shows the refreshed objects only, so the stored ones may be those that it goes back to.
+    prior: Objects<'a>,
+    desired: Objects<'a>,
+    /// An old plan shows the refreshed objects only, so the prior ones may be those that it goes back to.
     hides_drift: bool,
 }
 
@@ -30,7 +30,7 @@ pub struct Distances<'a> {
 
 impl<'a> Distances<'a> {
     pub fn of(contents: &[&'a Content]) -> Self {
-        let common = contents.iter().rev().find_map(|content| sides(content)).map(|[stored, _]| stored);
+        let common = contents.iter().rev().find_map(|content| sides(content)).map(|[prior, _]| prior);
         let common = common.unwrap_or_default();
         let (mut in_plans, mut in_states) = (HashMap::default(), HashMap::default());
         let mut each = Vec::new();
@@ -48,9 +48,9 @@ impl<'a> Distances<'a> {
                 common.keys().for_each(|address| _ = objects.entry(address).or_insert(absent));
                 objects.into_iter().filter(|(address, value)| common.get(address) != Some(value)).collect()
             };
-            each.push(sides(content).map(|[stored, wanted]| Sides {
-                stored: shorten(stored),
-                wanted: shorten(wanted),
+            each.push(sides(content).map(|[prior, desired]| Sides {
+                prior: shorten(prior),
+                desired: shorten(desired),
                 hides_drift: context.is_some_and(|plan| !plan.reports_drift),
             }));
         }
@@ -70,8 +70,8 @@ impl<'a> Distances<'a> {
     /// How many attributes would have to change unseen between the two.
     pub fn unexplained(&self, earlier: usize, later: usize) -> usize {
         let (Some(end), Some(start)) = (&self.each[earlier], &self.each[later]) else { return 0 };
-        let starts = &[&start.stored, &start.wanted][..1 + usize::from(start.hides_drift)];
-        let measure = || self.distance(&[&end.stored, &end.wanted], starts);
+        let starts = &[&start.prior, &start.desired][..1 + usize::from(start.hides_drift)];
+        let measure = || self.distance(&[&end.prior, &end.desired], starts);
         *self.measured.borrow_mut().entry((earlier, later)).or_insert_with(measure)
     }
 
@@ -79,7 +79,7 @@ impl<'a> Distances<'a> {
     pub fn looks_unapplied(&self, plan: usize, later: usize) -> bool {
         let is_near = self.unexplained(plan, later) < FAR;
         let (Some(plan), Some(later), true) = (&self.each[plan], &self.each[later], is_near) else { return false };
-        self.distance(&[&plan.stored], &[&later.stored]) < self.distance(&[&plan.wanted], &[&later.stored])
+        self.distance(&[&plan.prior], &[&later.prior]) < self.distance(&[&plan.desired], &[&later.prior])
     }
 
     /// Each object is taken from whichever of the alternatives are nearest.
@@ -112,7 +112,8 @@ fn names(value: &Value) -> impl Iterator<Item = &str> {
     value.entries().iter().map(|(name, _)| &**name)
 }
 
-/// Snapshots that were recorded apart may be redacted differently, so a secret differs only from one under the same key.
+/// Snapshots that were recorded apart may be redacted differently, so a secret differs only from one under the same
+/// key.
 fn agree(a: &Value, b: &Value) -> bool {
     let within = |a: &[Value], b: &[Value]| {
         let exact: HashSet<&Value> = b.iter().collect();
@@ -129,7 +130,7 @@ fn agree(a: &Value, b: &Value) -> bool {
     }
 }
 
-/// The stored objects and the wanted ones.
+/// The prior objects and the desired ones.
 fn sides(content: &Content) -> Option<[Objects<'_>; 2]> {
     let resources = match content {
         Content::Plan(plan) => &plan.prior,
@@ -137,18 +138,18 @@ fn sides(content: &Content) -> Option<[Objects<'_>; 2]> {
         Content::Log(_) | Content::Applied => return None,
     };
     let current = resources.iter().filter(|each| each.address.managed && !each.deposed);
-    let mut stored: Objects = current.map(|each| (each.address.as_str(), &each.value)).collect();
-    let mut wanted = stored.clone();
+    let mut prior: Objects = current.map(|each| (each.address.as_str(), &each.value)).collect();
+    let mut desired = prior.clone();
     if let Content::Plan(Plan { changes, drift, .. }) = content {
         let [changes, drift] =
             [changes, drift].map(|list| list.iter().filter(|each| each.address.managed && !each.deposed));
-        wanted.extend(changes.clone().map(|each| (each.address.as_str(), &each.after)));
-        stored.extend(changes.clone().chain(drift).map(|each| (each.address.as_str(), &each.before)));
+        desired.extend(changes.clone().map(|each| (each.address.as_str(), &each.after)));
+        prior.extend(changes.clone().chain(drift).map(|each| (each.address.as_str(), &each.before)));
         let moves = changes.filter_map(|each| Some((each.moved_from.as_deref().map(Address::as_str)?, &each.address)));
-        let moved: Vec<_> = moves.filter_map(|(from, to)| Some((from, stored.remove(to.as_str())?))).collect();
-        stored.extend(moved);
+        let moved: Vec<_> = moves.filter_map(|(from, to)| Some((from, prior.remove(to.as_str())?))).collect();
+        prior.extend(moved);
     }
-    Some([stored, wanted])
+    Some([prior, desired])
 }
 
 /// For a log, how much of it is not the apply of the snapshot before it. For anything else, nothing.

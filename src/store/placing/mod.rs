@@ -97,7 +97,8 @@ impl Listing {
         (has(Kind::State) || has(Kind::Log)) && self.entries.iter().any(Entry::is_dated_when_recorded)
     }
 
-    /// In the order of its loaded snapshots. A copy follows its original, and any other entry goes ahead of the next plan.
+    /// In the order of its loaded snapshots. A copy follows its original, and any other entry goes ahead of the next
+    /// plan.
     pub fn placed(&self, stored: &[Stored]) -> Listing {
         let loaded: BTreeSet<&Entry> = stored.iter().map(|each| &each.entry).collect();
         let mut copies: HashMap<&str, Vec<&Entry>> = loaded.iter().map(|entry| (&*entry.digest, Vec::new())).collect();

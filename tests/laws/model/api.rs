@@ -21,7 +21,8 @@ pub enum Behaviour {
     Faithful,
     /// The id is the name, and creating what exists overwrites it.
     NamedByUser,
-    /// The API keeps this, whatever value it is given. With `read_back` the apply stores it, else the next refresh finds it.
+    /// The API keeps this, whatever value it is given. With `read_back` the apply stores it, else the next refresh
+    /// finds it.
     Keeps {
         value: Json,
         read_back: bool,

@@ -10,20 +10,31 @@ use crate::snapshot::configuration::Form;
 use crate::snapshot::{Name, Value};
 
 /// An instance, a run, and what the instance is meant to be then.
-pub type Sighting<'a> = (InstanceId, usize, &'a Value);
+#[derive(Clone, Copy)]
+pub struct Sighting<'a> {
+    pub id: InstanceId,
+    pub run: usize,
+    pub value: &'a Value,
+}
 
-pub fn party<'a>(evidence: &'a Evidence, (id, run, value): Sighting<'a>) -> Party<'a> {
+impl<'a> Sighting<'a> {
+    pub fn latest(evidence: &'a Evidence, id: InstanceId) -> Option<Self> {
+        evidence.current_in_full(id).map(|(run, value)| Self { id, run, value })
+    }
+}
+
+pub fn party<'a>(evidence: &'a Evidence, Sighting { id, run, value }: Sighting<'a>) -> Party<'a> {
     let pointer = move |attribute: &str| match evidence.block(id, run).map(|block| block.arguments.get(attribute)) {
         Some(argument) if argument.is_none_or(|argument| argument.form == Form::Null) => Pointer::Unset,
         _ => upstream::pointer(evidence, id, run, attribute)
             .filter(|(to, _)| !picks_from_many(evidence, (id, run), attribute, *to))
-            .map_or(Pointer::Other, |(to, part)| Pointer::To((to.workspace, to.at), part)),
+            .map_or(Pointer::Other, |(to, part)| Pointer::To(to, part)),
     };
     let resource_type = &evidence.address(id).resource_type;
     Party {
         resource_type,
         value: evidence.catalog.respell(resource_type, &evidence.for_catalog(value)),
-        identity: (id.workspace, id.at),
+        identity: id,
         scope: evidence.scope(id).map_or(id.workspace as u64, |scope| scope.digest),
         pointer: Box::new(pointer),
     }
@@ -33,7 +44,7 @@ pub fn party<'a>(evidence: &'a Evidence, (id, run, value): Sighting<'a>) -> Part
 fn picks_from_many(evidence: &Evidence, (id, run): (InstanceId, usize), argument: &str, to: InstanceId) -> bool {
     let trace = evidence.trace(id, run, argument);
     let mut referred = trace.origins.iter().filter_map(|origin| origin.attribute.as_ref());
-    referred.any(|name| evidence.attributes(to, run).is_plural(name, evidence.seen(to, run).wanted().get(name)))
+    referred.any(|name| evidence.attributes(to, run).is_plural(name, evidence.seen(to, run).desired().get(name)))
 }
 
 /// The top-level attribute of a dotted path.
@@ -45,7 +56,7 @@ pub fn of_collection<'a>(
     evidence: &Evidence,
     entry: &'a Collection,
     owner: InstanceId,
-    (member, _, value): Sighting,
+    Sighting { id: member, value, .. }: Sighting,
 ) -> Clash<'a> {
     Clash {
         advice: Some(entry.advice()),
@@ -59,7 +70,7 @@ pub fn of_singleton<'a>(
     evidence: &Evidence,
     entry: &'a Singleton,
     owner: InstanceId,
-    (member, _, value): Sighting,
+    Sighting { id: member, value, .. }: Sighting,
 ) -> Clash<'a> {
     let is_one_object = entry.cause == SingletonCause::DuplicateOwner;
     Clash {
@@ -81,11 +92,11 @@ pub fn between<'a>(
         |attributes: &[String]| attributes.is_empty() || attributes.iter().any(|name| &*top(name) == attribute);
     let mut collections = evidence.catalog.collections.iter().filter(|entry| covers(&entry.owner.attributes));
     let collection = collections
-        .find_map(|entry| Some((entry.meeting(&ours, &theirs)?, of_collection(evidence, entry, owner.0, member))));
+        .find_map(|entry| Some((entry.meeting(&ours, &theirs)?, of_collection(evidence, entry, owner.id, member))));
     let singleton =
         || {
             evidence.catalog.singletons.iter().find_map(|entry| {
-                Some((entry.meeting(&ours, &theirs)?, of_singleton(evidence, entry, owner.0, member)))
+                Some((entry.meeting(&ours, &theirs)?, of_singleton(evidence, entry, owner.id, member)))
             })
         };
     let (meeting, clash) = collection.or_else(singleton)?;

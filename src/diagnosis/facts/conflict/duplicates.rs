@@ -4,6 +4,7 @@ use std::cell::LazyCell;
 use std::collections::BTreeMap;
 
 use super::clash::{Clash, Foresight};
+use super::documented::Sighting;
 use super::link::Link;
 use super::observed::{self, FEWEST_TURNS};
 use crate::compare::{names, same};
@@ -16,25 +17,21 @@ use crate::snapshot::{Action, Name, Value};
 /// A value that more resources share names no one object.
 const MOST_HOLDERS: usize = 32;
 
-/// An instance, its latest run and what it is meant to be.
-type Current<'a> = (InstanceId, usize, &'a Value);
-
 pub fn find<'a>(evidence: &'a Evidence) -> Vec<Clash<'a>> {
     let mut clashes = across_workspaces(evidence);
     for workspace in 0..evidence.workspace_count() {
         let managed = evidence.ids_in(workspace).filter(|id| evidence.address(*id).managed);
-        let current: Vec<Current> =
-            managed.filter_map(|id| evidence.current_in_full(id).map(|(run, value)| (id, run, value))).collect();
+        let current: Vec<Sighting> = managed.filter_map(|id| Sighting::latest(evidence, id)).collect();
         // Only something that has been missing, or is, can be the other's duplicate by more than its id or name.
         let is_created =
             |id: InstanceId| evidence.changes(id).series.iter().any(|series| series.target == Target::Creation);
         let kinds: foldhash::HashSet<_> = current
             .iter()
-            .filter(|(id, ..)| is_created(*id))
-            .map(|(id, ..)| &evidence.address(*id).resource_type)
+            .filter(|Sighting { id, .. }| is_created(*id))
+            .map(|Sighting { id, .. }| &evidence.address(*id).resource_type)
             .collect();
-        let mut holders: foldhash::HashMap<(&str, &Name, &str), Vec<Current>> = Default::default();
-        for each @ (id, _, value) in &current {
+        let mut holders: foldhash::HashMap<(&str, &Name, &str), Vec<Sighting>> = Default::default();
+        for each @ Sighting { id, value, .. } in &current {
             let resource_type = &evidence.address(*id).resource_type;
             for (name, text) in
                 texts(value).filter(|(name, _)| matches!(&***name, "id" | "name") || kinds.contains(resource_type))
@@ -49,11 +46,12 @@ pub fn find<'a>(evidence: &'a Evidence) -> Vec<Clash<'a>> {
             clashes
                 .extend(by_identity.chain(vanish_in_turn(evidence, all)).map(|clash| Clash { link: link(), ..clash }));
         }
-        for failing @ (id, _, value) in current.iter().filter(|(id, ..)| keeps_waiting(evidence, *id)) {
+        for failing @ Sighting { id, value, .. } in
+            current.iter().filter(|Sighting { id, .. }| keeps_waiting(evidence, *id))
+        {
             let lists = texts(value)
                 .filter_map(|(name, text)| holders.get(&(&*evidence.address(*id).resource_type, name, text)));
-            let others =
-                lists.filter(|all| all.len() <= MOST_HOLDERS).flatten().map(|(other, _, value)| (*other, *value));
+            let others = lists.filter(|all| all.len() <= MOST_HOLDERS).flatten().map(|other| (other.id, other.value));
             clashes
                 .extend(by_refusal(evidence, *failing, others.collect()).or_else(|| by_printed_id(evidence, *failing)));
         }
@@ -89,8 +87,8 @@ fn texts(value: &Value) -> impl Iterator<Item = (&Name, &str)> {
 fn by_identity<'a>(
     evidence: &Evidence,
     shared: &str,
-    (a, run, ours): Current,
-    (b, _, theirs): Current,
+    Sighting { id: a, run, value: ours }: Sighting,
+    Sighting { id: b, value: theirs, .. }: Sighting,
 ) -> Option<Clash<'a>> {
     let remote_id = ours.get("id").text().filter(|text| shared == "id" && names_an_object(text, ours));
     let is_on_one_provider = evidence.share_provider(a, b).unwrap_or(remote_id.is_some_and(patterns::is_unique));
@@ -102,7 +100,7 @@ fn by_identity<'a>(
         let is_document = |value: &Value| value.text().is_some_and(|text| text.contains(['\n', '{']));
         !evidence.attributes(a, run).may_locate(std::slice::from_ref(name)) || is_document(ours.get(name))
     };
-    // Had a refresh found both as they are wanted, they would be two objects.
+    // Had a refresh found both as they are desired, they would be two objects.
     let is_unchecked =
         |id: InstanceId| !evidence.instance(id).is_planned(run) || evidence.seen(id, run).action() == Action::Create;
     let has_only_its_name = || {
@@ -161,8 +159,8 @@ fn differing<'a>(ours: &'a Value, theirs: &'a Value) -> Vec<&'a Name> {
 }
 
 /// Each of the only two that hold some value takes the other's write for its own deletion.
-fn vanish_in_turn<'a>(evidence: &'a Evidence, holders: &[Current]) -> Vec<Clash<'a>> {
-    let [(a, ..), (b, ..)] = *holders else { return Vec::new() };
+fn vanish_in_turn<'a>(evidence: &'a Evidence, holders: &[Sighting]) -> Vec<Clash<'a>> {
+    let [Sighting { id: a, .. }, Sighting { id: b, .. }] = *holders else { return Vec::new() };
     let [ours, theirs] = [a, b].map(|id| observed::losses(evidence, id, |loss| loss.edit.path.is_empty()));
     let by_run: BTreeMap<usize, bool> =
         ours.iter().map(|loss| (loss.first, true)).chain(theirs.iter().map(|loss| (loss.first, false))).collect();
@@ -187,18 +185,18 @@ fn keeps_waiting(evidence: &Evidence, id: InstanceId) -> bool {
 
 fn by_refusal<'a>(
     evidence: &Evidence,
-    (id, _, wanted): Current,
+    Sighting { id, value: desired, .. }: Sighting,
     others: BTreeMap<InstanceId, &Value>,
 ) -> Option<Clash<'a>> {
     let is_refused = evidence.changes(id).steps.iter().any(|step| step.applied == Applied::FailedAsDuplicate);
     let would_be_it = |(other, existing): &(InstanceId, &Value)| {
         let Some(remote_id) = existing.get("id").text() else { return false };
         let keys: Vec<_> = key_attributes(remote_id, existing).collect();
-        let has_its_keys = !keys.is_empty() && keys.iter().all(|(name, _)| same(wanted.get(name), existing.get(name)));
+        let has_its_keys = !keys.is_empty() && keys.iter().all(|(name, _)| same(desired.get(name), existing.get(name)));
         // The id holds nothing but its attributes and separators, so equal attributes must give the same id.
         let rest = keys.iter().fold(remote_id.to_owned(), |rest, (_, part)| rest.replace(part, ""));
-        let has_its_name = wanted.get("name").text().is_some() && wanted.get("name") == existing.get("name");
-        let agrees = differing(wanted, existing).is_empty();
+        let has_its_name = desired.get("name").text().is_some() && desired.get("name") == existing.get("name");
+        let agrees = differing(desired, existing).is_empty();
         evidence.share_provider(*other, id) != Some(false)
             && if is_refused {
                 has_its_keys || agrees || has_its_name
@@ -211,13 +209,13 @@ fn by_refusal<'a>(
 }
 
 /// Of the holder, printed plans may show only the id. That is enough if it is made of just what was refused.
-fn by_printed_id<'a>(evidence: &Evidence, (id, _, wanted): Current) -> Option<Clash<'a>> {
+fn by_printed_id<'a>(evidence: &Evidence, Sighting { id, value: desired, .. }: Sighting) -> Option<Clash<'a>> {
     evidence.changes(id).steps.iter().find(|step| step.applied == Applied::FailedAsDuplicate)?;
     let is_it = |other: &InstanceId| {
         let existing = evidence.current(*other).map(|(_, value)| value).filter(|value| value.has_hidden());
         existing.and_then(|value| value.get("id").text()).is_some_and(|remote_id| {
             let rest =
-                key_attributes(remote_id, wanted).fold(remote_id.to_owned(), |rest, (_, part)| rest.replace(part, ""));
+                key_attributes(remote_id, desired).fold(remote_id.to_owned(), |rest, (_, part)| rest.replace(part, ""));
             rest.len() < remote_id.len() && !rest.contains(char::is_alphanumeric)
         })
     };

@@ -19,7 +19,7 @@ impl Index {
     pub fn new(evidence: &Evidence) -> Self {
         let ids: Vec<InstanceId> = evidence.ids().filter(|id| evidence.address(*id).managed).collect();
         let tokens_of = |id: &InstanceId| {
-            let mut values: Vec<&Value> = evidence.instance(*id).sightings().rev().map(|seen| seen.wanted()).collect();
+            let mut values: Vec<&Value> = evidence.instance(*id).sightings().rev().map(|seen| seen.desired()).collect();
             values.dedup();
             let attributes = values.into_iter().take(MOST_VALUES).flat_map(Value::entries);
             let mut tokens: Vec<_> =

@@ -108,7 +108,7 @@ pub fn between(evidence: &Evidence, ours: &Keys, theirs: &Keys, removed: &[Name]
         }
     }
     let is_label = |path: &Path| matches!(role(path), Role::Label | Role::Tags);
-    let differs_in = |wanted: Role| differing.iter().any(|path| role(path) == wanted);
+    let differs_in = |desired: Role| differing.iter().any(|path| role(path) == desired);
     let agreement = |weakest: Strength| {
         let (path, value) =
             shared.iter().max_by_key(|(path, value)| (strength(value), !is_label(path), value.text().is_some()))?;

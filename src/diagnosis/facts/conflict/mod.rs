@@ -26,11 +26,11 @@ pub use removal::Removal;
 pub fn find<'a>(evidence: &'a Evidence) -> Vec<Fact<'a, Conflict<'a>>> {
     let mut by_pair: BTreeMap<(InstanceId, InstanceId), Vec<Clash>> = BTreeMap::new();
     // The most specific advice goes first.
-    let (documented, seen) = rayon::join(
+    let (documented, (observed, duplicates)) = rayon::join(
         || [repeated::find(evidence), predicted::find(evidence)],
         || rayon::join(|| observed::find(evidence), || duplicates::find(evidence)),
     );
-    for clash in documented.into_iter().chain([seen.0, seen.1]).flatten() {
+    for clash in documented.into_iter().chain([observed, duplicates]).flatten() {
         by_pair.entry((clash.owner.min(clash.member), clash.owner.max(clash.member))).or_default().push(clash);
     }
     by_pair.into_values().map(|clashes| fact(evidence, clashes)).collect()

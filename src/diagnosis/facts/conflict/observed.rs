@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use rayon::prelude::*;
 
 use super::clash::Clash;
-use super::documented;
+use super::documented::{self, Sighting};
 use super::index::Index;
 use super::link::{self, Keys, Strength};
 use super::removal::{self, Fields, Match, Removal};
@@ -74,11 +74,12 @@ fn weigh<'a>(
     let (owner, run, edit) = (removal.owner, removal.last().last, &removal.last().edit);
     let same_type = evidence.address(owner).resource_type == evidence.address(member).resource_type;
     let member_run = evidence.plan_beside(member, owner, run)?;
-    let declared = Some(evidence.seen(member, member_run).wanted()).filter(|wanted| !wanted.is_null())?;
+    let declared = Some(evidence.seen(member, member_run).desired()).filter(|desired| !desired.is_null())?;
     let matched = declares(evidence, removal, member, declared, same_type)?;
     let seen = evidence.seen(owner, run);
-    let known =
-        documented::between(evidence, (owner, run, seen.wanted()), (member, member_run, declared), removal.attribute());
+    let ours = Sighting { id: owner, run, value: seen.desired() };
+    let theirs = Sighting { id: member, run: member_run, value: declared };
+    let known = documented::between(evidence, ours, theirs, removal.attribute());
     let link = link::between(evidence, keys, &Keys::of(evidence, member, member_run, declared), &edit.path);
     let strength = link.as_ref().map(|(strength, _)| *strength).max(known.as_ref().map(|(strength, _)| *strength))?;
 
@@ -218,11 +219,12 @@ fn read_alike(evidence: &Evidence, removal: &Removal, member: InstanceId) -> boo
     both.all(|[a, b]| same(a.get(removal.attribute()), b.get(removal.attribute())))
 }
 
-/// Whether the member finds its own value between two plans in which the owner finds another, as one object would not allow.
+/// Whether the member finds its own value between two plans in which the owner finds another, as one object would not
+/// allow.
 fn rest_apart(evidence: &Evidence, owner: InstanceId, member: InstanceId, path: &[crate::snapshot::Name]) -> bool {
     let at_rest = |id: InstanceId, run: usize| {
         let seen = evidence.seen(id, run);
-        Some(seen.live().at(path)).filter(|live| same(live, &seen.wanted().at(path)))
+        Some(seen.live().at(path)).filter(|live| same(live, &seen.desired().at(path)))
     };
     evidence.plans_of(owner).zip(evidence.plans_of(owner).skip(1)).any(|(first, second)| {
         let is_between = |run: &usize| {
@@ -247,7 +249,8 @@ fn is_lost_for_good(evidence: &Evidence, removal: &Removal) -> bool {
     removal.occurrences.len() == 1 && latest.is_some_and(|run| !removal.is_in(evidence.seen(removal.owner, run).live()))
 }
 
-/// Whether the content is as old as the member's claim to it. If the member was content without it, it is not the member's.
+/// Whether the content is as old as the member's claim to it. If the member was content without it, it is not the
+/// member's.
 fn may_have_come_with(evidence: &Evidence, removal: &Removal, member: InstanceId) -> bool {
     let (owner, first) = (removal.owner, removal.occurrences[0]);
     let lacked_it = |run: usize| {

@@ -29,8 +29,7 @@ pub fn find<'a>(evidence: &'a Evidence) -> Vec<Clash<'a>> {
             .collect::<Vec<_>>()
     };
     let sight = |ids: Vec<InstanceId>| -> (Vec<Sighting>, Vec<Party>) {
-        let sightings =
-            ids.into_iter().filter_map(|id| evidence.current_in_full(id).map(|(run, value)| (id, run, value)));
+        let sightings = ids.into_iter().filter_map(|id| Sighting::latest(evidence, id));
         sightings.map(|sighting| (sighting, party(evidence, sighting))).unzip()
     };
     let mut clashes = Vec::new();
@@ -55,7 +54,7 @@ pub fn find<'a>(evidence: &'a Evidence) -> Vec<Clash<'a>> {
             };
             let mut met = met_by(party);
             let by_new_id = as_made(evidence, owner).map(|made| met_by(&made)).unwrap_or_default();
-            met.extend(by_new_id.into_iter().filter(|at| members[*at].0.workspace != owner.0.workspace));
+            met.extend(by_new_id.into_iter().filter(|at| members[*at].id.workspace != owner.id.workspace));
             let met: Vec<Sighting> = met.into_iter().map(|at| members[at]).collect();
             if !is_shown_unmanaged(evidence, entry, owner, &met) {
                 clashes.extend(met.into_iter().filter_map(|member| collection(evidence, entry, owner, member)));
@@ -80,16 +79,16 @@ pub fn find<'a>(evidence: &'a Evidence) -> Vec<Clash<'a>> {
 
 /// A new object with the id that only the state after its creation has, and by which other workspaces know it.
 fn as_made<'a>(evidence: &'a Evidence, sighting: Sighting<'a>) -> Option<Party<'a>> {
-    let id = evidence.seen(sighting.0, sighting.1).state.as_ref()?.value.get("id");
+    let id = evidence.seen(sighting.id, sighting.run).state.as_ref()?.value.get("id");
     let planned = party(evidence, sighting);
     let filled =
-        |name: &Name, wanted: &crate::snapshot::Value| (&**name == "id" && wanted.has_unknown()).then(|| id.clone());
-    Some(Party { value: planned.value.map_entries(|name, wanted| (None, filled(name, wanted)))?, ..planned })
+        |name: &Name, desired: &crate::snapshot::Value| (&**name == "id" && desired.has_unknown()).then(|| id.clone());
+    Some(Party { value: planned.value.map_entries(|name, desired| (None, filled(name, desired)))?, ..planned })
 }
 
 /// In a plan with no ids yet: the owner's list and the member refer to different instances of one type.
 fn lists_only_others(evidence: &Evidence, entry: &Collection, owner: Sighting, member: Sighting) -> bool {
-    let sources = |(id, run, value): Sighting, attribute: &str| {
+    let sources = |Sighting { id, run, value }: Sighting, attribute: &str| {
         let trace = evidence.trace(id, run, attribute);
         let instances: BTreeSet<InstanceId> =
             trace.origins.iter().flat_map(|origin| evidence.instances_of(id, origin)).collect();
@@ -107,7 +106,12 @@ fn lists_only_others(evidence: &Evidence, entry: &Collection, owner: Sighting, m
 }
 
 /// Whether a match by name can be trusted: another account or region may use the same names.
-fn holds(evidence: &Evidence, meeting: Meeting, (a, _, ours): Sighting, (b, _, theirs): Sighting) -> bool {
+fn holds(
+    evidence: &Evidence,
+    meeting: Meeting,
+    Sighting { id: a, value: ours, .. }: Sighting,
+    Sighting { id: b, value: theirs, .. }: Sighting,
+) -> bool {
     let differs = |name: &str| {
         ours.get(name)
             .text()
@@ -135,7 +139,7 @@ fn holds(evidence: &Evidence, meeting: Meeting, (a, _, ours): Sighting, (b, _, t
 fn is_shown_unmanaged(
     evidence: &Evidence,
     entry: &Collection,
-    (owner, run, value): Sighting,
+    Sighting { id: owner, run, value }: Sighting,
     members: &[Sighting],
 ) -> bool {
     let attributes: Vec<Name> = entry.owner.attributes.iter().map(|name| top(name)).collect();
@@ -153,12 +157,12 @@ fn is_shown_unmanaged(
         && !attributes.is_empty()
         && attributes.iter().all(may_be_null)
         && members.iter().any(|member| {
-            member.0.workspace == owner.workspace && is_tolerated(evidence, owner, run, &attributes, *member)
+            member.id.workspace == owner.workspace && is_tolerated(evidence, owner, run, &attributes, *member)
         })
 }
 
 /// Whether the member's configuration gives any of the attributes through which it would conflict.
-fn takes_part(evidence: &Evidence, entry: &Collection, (member, run, _): Sighting) -> bool {
+fn takes_part(evidence: &Evidence, entry: &Collection, Sighting { id: member, run, .. }: Sighting) -> bool {
     let attributes = &entry.member.attributes;
     attributes.is_empty()
         || evidence.block(member, run).is_none_or(|block| {
@@ -173,12 +177,12 @@ fn takes_part(evidence: &Evidence, entry: &Collection, (member, run, _): Sightin
 fn collection<'a>(
     evidence: &'a Evidence,
     entry: &'a Collection,
-    (owner, run, value): Sighting,
+    Sighting { id: owner, run, value }: Sighting,
     member: Sighting,
 ) -> Option<Clash<'a>> {
     let mut clash = documented::of_collection(evidence, entry, owner, member);
     // A plan that only saw the member still has the owner's block, which may have changed since.
-    let latest = if owner.workspace == member.0.workspace { run.max(member.1) } else { run };
+    let latest = if owner.workspace == member.id.workspace { run.max(member.run) } else { run };
     let block = evidence.block(owner, latest).or_else(|| evidence.block(owner, run));
     let has_source = block.is_some_and(|block| block.place.is_some());
     let settings = &evidence
@@ -209,7 +213,7 @@ fn collection<'a>(
         }
     };
     let is_ignored =
-        |name: &str| block.is_some_and(|block| entry.is_ignored(&block.ignore_changes, name, value, member.2));
+        |name: &str| block.is_some_and(|block| entry.is_ignored(&block.ignore_changes, name, value, member.value));
     let enforced = entry.owner.attributes.iter().filter(|name| !is_ignored(name)).map(|name| top(name));
     clash.attributes = enforced.filter(|name| entry.unset == Unset::Empty || is_set(name)).collect();
     let is_sure = has_source
@@ -218,8 +222,9 @@ fn collection<'a>(
     if clash.attributes.is_empty() && !entry.owner.attributes.is_empty() {
         return None;
     }
-    clash.losses = observed::losses(evidence, member.0, |loss| loss.drifted && loss.edit.path.is_empty());
-    let was_lost = clash.losses.iter().any(|loss| loss.last == member.1) && !evidence.seen(owner, run).live().is_null();
+    clash.losses = observed::losses(evidence, member.id, |loss| loss.drifted && loss.edit.path.is_empty());
+    let was_lost =
+        clash.losses.iter().any(|loss| loss.last == member.run) && !evidence.seen(owner, run).live().is_null();
     clash.losses.retain(|_| was_lost);
     clash.foreseen = Some(if is_sure || was_lost { Foresight::Known } else { Foresight::UnlessIgnored });
     (clash.blind || !is_tolerated(evidence, owner, run, &clash.attributes, member)).then_some(clash)
@@ -236,7 +241,7 @@ fn is_tolerated(
     owner: InstanceId,
     run: usize,
     attributes: &[Name],
-    (member, member_run, _): Sighting,
+    Sighting { id: member, run: member_run, .. }: Sighting,
 ) -> bool {
     let contests = |name: Option<&Name>| attributes.is_empty() || name.is_some_and(|name| attributes.contains(name));
     let objects = evidence.changes(owner).series.iter().any(|series| {
@@ -260,11 +265,11 @@ fn is_tolerated(
 fn singleton<'a>(
     evidence: &Evidence,
     entry: &'a Singleton,
-    (owner, run, ours): Sighting,
+    Sighting { id: owner, run, value: ours }: Sighting,
     member: Sighting,
 ) -> Option<Clash<'a>> {
     let mut clash = documented::of_singleton(evidence, entry, owner, member);
-    let theirs = member.2;
+    let theirs = member.value;
     let has_more = |name: &Name| !without(theirs.get(name).elements(), ours.get(name).elements()).is_empty();
     let differs = |name: &Name| match () {
         _ if clash.blind => has_more(name) || entry.claims_everything(theirs),
@@ -284,7 +289,7 @@ fn singleton<'a>(
                 !entry.attributes.is_empty() && entry.attributes.iter().all(|name| block.ignores(&[top(name)]))
             })
         };
-        return (!gives_way(owner, run) && !gives_way(member.0, member.1)).then_some(clash);
+        return (!gives_way(owner, run) && !gives_way(member.id, member.run)).then_some(clash);
     }
     let is_at_peace = !clash.blind
         && evidence.instance(owner).is_planned(run)

@@ -1,7 +1,7 @@
 //! How far a conflict between two instances has gone, and whether it is over.
 
 use super::clash::{Clash, Foresight};
-use super::documented;
+use super::documented::{self, Sighting};
 use super::removal::Removal;
 use crate::compare::{Edit, same};
 use crate::diagnosis::answer::Answer;
@@ -109,13 +109,13 @@ fn went_unnoticed(evidence: &Evidence, clash: &Clash, removal: &Removal) -> bool
     if clash.blind {
         return removal.occurrences.iter().any(|each| each.applied.is_proven()) || without_it.next().is_some();
     }
-    let then = evidence.plan_beside(member, owner, first.first).map(|run| evidence.seen(member, run).wanted());
+    let then = evidence.plan_beside(member, owner, first.first).map(|run| evidence.seen(member, run).desired());
     let is_content = |run: usize| {
         let now = evidence.seen(member, run);
         evidence.history(member.workspace).is_refreshed(run)
             && now.change.is_some()
             && now.action() == Action::NoOp
-            && then.is_some_and(|then| same(now.wanted(), then))
+            && then.is_some_and(|then| same(now.desired(), then))
     };
     // In another workspace, only a plan between two that lack it is sure to have been made without it.
     let is_content_elsewhere = |without_it: Vec<usize>| {
@@ -150,7 +150,8 @@ fn is_restored(evidence: &Evidence, clash: &Clash, removal: &Removal) -> bool {
 /// The owner's latest plan finds it in place, and leaves it there.
 fn is_kept(evidence: &Evidence, removal: &Removal) -> bool {
     let latest = evidence.current(removal.owner);
-    latest.is_some_and(|(run, wanted)| removal.is_in(wanted) && removal.is_in(evidence.seen(removal.owner, run).live()))
+    latest
+        .is_some_and(|(run, desired)| removal.is_in(desired) && removal.is_in(evidence.seen(removal.owner, run).live()))
 }
 
 /// Both exist, and the owner, which reads every holder, finds none of the member's to remove.
@@ -173,8 +174,8 @@ fn is_at_peace(evidence: &Evidence, clashes: &[Clash], parts: &[Part; 2]) -> boo
         let (then, now) = (part.last_run(), evidence.plans_of(part.id).next_back());
         then.zip(now).is_some_and(|(then, now)| {
             let arguments = |run| evidence.block(part.id, run).map(|block| block.arguments.keys().collect::<Vec<_>>());
-            let wanted = |run| evidence.seen(part.id, run).wanted();
-            let wants_another = |edit: &Edit| !same(&wanted(then).at(&edit.path), &wanted(now).at(&edit.path));
+            let desired = |run| evidence.seen(part.id, run).desired();
+            let wants_another = |edit: &Edit| !same(&desired(then).at(&edit.path), &desired(now).at(&edit.path));
             part.explains.iter().any(|series| !series.path().is_empty() && wants_another(&series.last().edit))
                 || (!evidence.attributes(part.id, now).has_source() && arguments(then) != arguments(now))
         })
@@ -182,7 +183,7 @@ fn is_at_peace(evidence: &Evidence, clashes: &[Clash], parts: &[Part; 2]) -> boo
     let is_quiet = |part: &Part| part.explains.iter().all(|series| !series.is_current);
     let identity = |run_of: &dyn Fn(&Part) -> Option<usize>| {
         let [ours, theirs] =
-            parts.each_ref().map(|part| Some((part.id, evidence.seen(part.id, run_of(part)?).wanted())));
+            parts.each_ref().map(|part| Some((part.id, evidence.seen(part.id, run_of(part)?).desired())));
         Some(evidence.is_one_object(ours?, theirs?))
     };
     let have_parted = identity(&|part| evidence.plans_of(part.id).next_back()) == Some(Answer::No)
@@ -206,7 +207,9 @@ fn is_mended(evidence: &Evidence, clash: &Clash) -> bool {
         let ((run, ours), (member_run, theirs)) = evidence.current(owner).zip(evidence.current(member))?;
         let attribute = clash.attributes.first().map_or("", |name| name);
         let meet = |ours: &Value, theirs: &Value| {
-            documented::between(evidence, (owner, run, ours), (member, member_run, theirs), attribute).is_some()
+            let ours = Sighting { id: owner, run, value: ours };
+            let theirs = Sighting { id: member, run: member_run, value: theirs };
+            documented::between(evidence, ours, theirs, attribute).is_some()
         };
         Some(
             meet(ours, theirs)

@@ -32,17 +32,17 @@ pub enum Match {
 
 pub fn removals<'a>(evidence: &Evidence, owner: InstanceId, series: &'a Series) -> Vec<Removal<'a>> {
     let mut by_value: BTreeMap<u64, Removal> = BTreeMap::new();
-    let mut once_wanted = foldhash::HashSet::default();
+    let mut once_desired = foldhash::HashSet::default();
     for occurrence in
         series.occurrences.iter().filter(|each| !each.edit.path.is_empty() && each.edit.spelling().is_none())
     {
         let (edit, is_foreign) = (&occurrence.edit, occurrence.drifted || occurrence.follows_a_write());
         if let Some(run) = occurrence.previous.filter(|_| !is_foreign) {
-            let wanted = evidence.seen(owner, run).wanted().at(&edit.path);
-            once_wanted.extend(wanted.elements().iter().chain([&wanted]).map(fingerprint));
+            let desired = evidence.seen(owner, run).desired().at(&edit.path);
+            once_desired.extend(desired.elements().iter().chain([&desired]).map(fingerprint));
         }
         let may_be_foreign = |value: &&Value| {
-            !value.is_blank() && (is_foreign || !(edit.is_unknown() || once_wanted.contains(&fingerprint(value))))
+            !value.is_blank() && (is_foreign || !(edit.is_unknown() || once_desired.contains(&fingerprint(value))))
         };
         for value in edit.removed.iter().filter(may_be_foreign) {
             let new = || {

@@ -83,12 +83,12 @@ fn list_behind(evidence: &Evidence, entry: &Repeated, id: InstanceId, directly: 
 
 /// One of the two has left the workspace, and they were one object in the last plan that had both.
 fn have_parted(evidence: &Evidence, entry: &Repeated, a: InstanceId, b: InstanceId) -> bool {
-    let mut together = evidence.plans_of(a).rev().map(|run| [a, b].map(|id| evidence.seen(id, run).wanted()));
+    let mut together = evidence.plans_of(a).rev().map(|run| [a, b].map(|id| evidence.seen(id, run).desired()));
     let were_one = |[ours, theirs]: [&Value; 2]| {
         entry.key.iter().all(|name| ours.get(name).text().is_some() && ours.get(name) == theirs.get(name))
     };
     evidence.is_gone(a) != evidence.is_gone(b)
-        && together.find(|both| both.iter().all(|wanted| !wanted.is_null())).is_some_and(were_one)
+        && together.find(|both| both.iter().all(|desired| !desired.is_null())).is_some_and(were_one)
 }
 
 fn name_one_object(evidence: &Evidence, entry: &Repeated, a: InstanceId, b: InstanceId) -> bool {
