@@ -83,6 +83,8 @@ fn add_knowledge(evidence: &Evidence, problem: &Problem, seen: &Recurrence, reme
         remedies.insert(if leads { after_the_safe } else { remedies.len() }, upgrade.into());
     }
     if seen.clues.has(Clue::ApplyFails) {
+        // One argument can fail the whole update, so nothing shows which of them the API would refuse.
+        remedies.retain(|remedy| matches!(remedy.cure, Cure::Manual(Manual::Upgrade(_) | Manual::Known { .. })));
         remedies.insert(0, Remedy::manual(Manual::ReadTheError));
     } else if ruling.cause_confidence == Confidence::Possible {
         remedies.insert(0, Remedy::manual(Manual::FindOut));

@@ -8,7 +8,7 @@ use super::{access, switches};
 use crate::catalog::{PatchEdit, Switch};
 use crate::compare::{Edit, same, without};
 use crate::diagnosis::attribute::Role;
-use crate::diagnosis::changes::Evidence;
+use crate::diagnosis::changes::{Evidence, upstream};
 use crate::diagnosis::facts::conflict::Clash;
 use crate::diagnosis::fleet::InstanceId;
 use crate::diagnosis::problem::Problem;
@@ -206,16 +206,25 @@ fn is_exact_duplicate(evidence: &Evidence, keeper: InstanceId, other: InstanceId
 
 /// Adds what `other` declares and `keeper` does not. Returns the attributes in which they contradict each other.
 fn merge(evidence: &Evidence, keeper: InstanceId, other: InstanceId, additions: &mut Vec<Addition>) -> Vec<Name> {
-    let (Some((_, ours)), Some((run, theirs))) = (evidence.current_in_full(keeper), evidence.current_in_full(other))
+    let (Some((own_run, ours)), Some((run, theirs))) =
+        (evidence.current_in_full(keeper), evidence.current_in_full(other))
     else {
         return vec!["".into()];
     };
     let attributes = evidence.attributes(other, run);
+    // Two documents that are not known yet are not the same for that, unless both are one attribute of one resource.
+    let may_differ = |name: &Name| {
+        let [own, theirs] =
+            [(keeper, own_run), (other, run)].map(|(id, run)| upstream::pointer(evidence, id, run, name));
+        attributes.block.is_some()
+            && attributes.is_configured(std::slice::from_ref(name))
+            && (own.is_none() || own != theirs)
+    };
     let is_declared = |(name, value): &&(Name, Value)| {
         let path = std::slice::from_ref(name);
         let may_be_dynamic = !attributes.has_source() && matches!(value, Value::List(_));
         let is_set = attributes.block.is_none() || attributes.is_configured(path) || may_be_dynamic;
-        let is_unknown_to_both = value.has_unknown() && ours.get(name).has_unknown();
+        let is_unknown_to_both = value.has_unknown() && ours.get(name).has_unknown() && !may_differ(name);
         let is_a_label = attributes.role(path) == Role::Label
             && evidence.changes(other).series.iter().all(|series| series.path() != path);
         is_set
@@ -234,7 +243,10 @@ fn merge(evidence: &Evidence, keeper: InstanceId, other: InstanceId, additions: 
     };
     let declared = names.filter(|entry| is_declared(&entry) || is_left_out(entry));
     declared
-        .filter(|(name, value)| !unite(vec![name.clone()], ours.get(name), value, additions))
+        .filter(|(name, value)| {
+            (value.has_unknown() && ours.get(name).has_unknown())
+                || !unite(vec![name.clone()], ours.get(name), value, additions)
+        })
         .map(|(name, _)| name)
         .collect()
 }

@@ -52,6 +52,8 @@ pub enum Harmless {
 pub enum Loss {
     /// The live side of each edit takes the place of the declared one.
     DeclaredValues(Vec<Edit>),
+    /// These keys come only from this setting of the provider.
+    LeftToProvider(Vec<Edit>, Name),
     /// No apply undoes these changes any more.
     Enforcement(Vec<Edit>),
     /// These attributes keep the value that they get next.
@@ -182,6 +184,7 @@ pub enum Manual {
     ReviewAccess,
     StopDeleter,
     OnePipeline(Vec<String>),
+    OneLineEnding,
     WriteAsReturned,
     UseWriteOnly,
     KeepTokenOutOfState,

@@ -10,7 +10,7 @@ use crate::source::locked_provider;
 /// One attribute may have been mended several times.
 const MOST_FIXES: usize = 3;
 
-/// The fixes that the version in use lacks, or the latest where that is not known.
+/// The fixes that the version in use lacks, or where that is not known the latest, if it is recent.
 /// `setting` is that of the provider which has a part in the diff.
 pub fn upgrades<'a>(
     evidence: &Evidence,
@@ -33,7 +33,10 @@ pub fn upgrades<'a>(
     let in_use = locked.or_else(|| runs.find_map(|run| Some(run.versions().get(provider)?.to_string())));
     match &in_use {
         Some(version) => fixes.retain(|fix| natord::compare(version, fix.version).is_lt()),
-        None => drop(fixes.drain(..fixes.len() - 1)),
+        None => {
+            fixes.drain(..fixes.len() - 1);
+            fixes.retain(|fix| fix.is_recent(provider));
+        }
     }
     let upgrade = |fix: FixedDiff| Upgrade {
         provider: provider.to_owned(),

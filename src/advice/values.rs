@@ -25,9 +25,12 @@ pub fn against_api(evidence: &Evidence, problem: &Problem) -> Vec<Remedy> {
         remedies.push(Remedy::safe(Harmless::Move, cure));
     } else if seen.iter().all(|seen| has_a_lasting_form(seen)) {
         let write = |in_place| Cure::WriteLive { instance: root.id, edits: root.edits.clone(), in_place };
-        remedies.push(match seen.iter().all(|seen| means_the_same(seen)) {
-            true => Remedy::safe(Harmless::Respelling, write(false)),
-            false => Remedy::giving_up(Loss::DeclaredValues(root.edits.clone()), write(false)),
+        remedies.push(match &seen[0].shape {
+            _ if seen.iter().all(|seen| means_the_same(seen)) => Remedy::safe(Harmless::Respelling, write(false)),
+            Shape::SetByProvider(setting) if seen.iter().all(|other| other.shape == seen[0].shape) => {
+                Remedy::giving_up(Loss::LeftToProvider(root.edits.clone(), setting.clone()), write(false))
+            }
+            _ => Remedy::giving_up(Loss::DeclaredValues(root.edits.clone()), write(false)),
         });
         remedies.push(Remedy::giving_up(Loss::Inputs(root.edits.clone()), write(true)));
     }
@@ -128,6 +131,8 @@ pub fn against_alternation(evidence: &Evidence, problem: &Problem, variables: &[
     let pinned = |(id, edit): (_, &Edit)| {
         let (run, desired) = evidence.current(id)?;
         let value = Some(desired.at(&edit.path)).filter(|value| !value.is_null() && !matches!(value, Value::Map(_)))?;
+        // A document is made by a template or a function, which a literal would throw away.
+        value.text().is_none_or(|text| !text.contains(['\n', '{'])).then_some(())?;
         let is_an_input = !evidence.trace(id, run, edit.attribute()?).variables.is_empty();
         is_an_input.then(|| {
             (
@@ -141,6 +146,15 @@ pub fn against_alternation(evidence: &Evidence, problem: &Problem, variables: &[
             )
         })
     };
+    let differs_in_line_ends = |(_, edit): (_, &Edit)| match (&edit.removed[..], &edit.added[..]) {
+        ([live], [desired]) => {
+            live.text().zip(desired.text()).is_some_and(|(a, b)| a.replace('\r', "") == b.replace('\r', ""))
+        }
+        _ => false,
+    };
+    if changes.clone().next().is_some() && changes.clone().all(differs_in_line_ends) {
+        return vec![Remedy::manual(Manual::OneLineEnding)];
+    }
     let pins: Option<Vec<_>> = changes.map(pinned).collect();
     let pin = pins.filter(|pins| pins.len() >= problem.roots.len()).map(|pins| {
         Remedy::giving_up(Loss::Inputs(pins.iter().map(|(_, edit)| edit.clone()).collect()), Cure::Pin(pins))

@@ -67,6 +67,16 @@ impl ProviderIgnore {
     }
 }
 
+/// A provider's setting that every resource with this computed attribute takes in, such as default tags.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ProviderDefault {
+    pub setting: String,
+    pub attribute: String,
+    /// The provider's setting by which some of it may be ignored.
+    pub unless: Option<String>,
+}
+
 /// Nested blocks that are lists, which `ignore_changes` can index. A plan does not tell them from sets.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]

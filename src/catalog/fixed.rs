@@ -12,6 +12,16 @@ pub struct FixedDiff {
     pub link: &'static str,
 }
 
+impl FixedDiff {
+    /// Whether it is of the provider's latest major version here, or the one before. Few still use an older one.
+    pub fn is_recent(&self, provider: &str) -> bool {
+        let major = |version: &str| version.split('.').next()?.parse::<u32>().ok();
+        let own = FIXED.lines().filter(|row| row.split(['_', '\t']).next() == Some(provider));
+        let latest = own.filter_map(|row| major(row.split('\t').nth(2)?)).max();
+        major(self.version).map(|own| own + 1) >= latest
+    }
+}
+
 /// Oldest first. A changelog may name a block for what is in it, or leave out the blocks around an attribute.
 pub fn fixed_diffs(resource_type: &str, path: &[Name]) -> Vec<FixedDiff> {
     let start = format!("\n{resource_type}\t");

@@ -27,7 +27,7 @@ use crate::snapshot::Value;
 use crate::source::Derived;
 pub use collection::{Collection, Unset};
 use cure::Lists;
-pub use cure::{ProviderIgnore, Switch};
+pub use cure::{ProviderDefault, ProviderIgnore, Switch};
 pub use entry::{Advice, Always, Repeated};
 pub use fixed::{FixedDiff, fixed_diffs};
 pub use join::{Meeting, Party, Pointer};
@@ -93,6 +93,8 @@ pub struct Catalog {
     pub cures: Vec<Switch>,
     #[serde(rename = "provider_ignore")]
     pub provider_ignores: Vec<ProviderIgnore>,
+    #[serde(rename = "provider_default")]
+    pub provider_defaults: Vec<ProviderDefault>,
     #[serde(rename = "controller")]
     pub controllers: Vec<Controller>,
     #[serde(rename = "audit_log")]
@@ -206,6 +208,7 @@ impl Catalog {
         self.patches.extend(more.patches);
         self.cures.extend(more.cures);
         self.provider_ignores.extend(more.provider_ignores);
+        self.provider_defaults.extend(more.provider_defaults);
         self.controllers.extend(more.controllers);
         self.audit_logs.extend(more.audit_logs);
         self.lists.extend(more.lists);

@@ -1,4 +1,5 @@
-use std::path::PathBuf;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::context::Context;
@@ -7,13 +8,14 @@ use super::planning::TIME_LIMIT;
 use super::{Exit, Outcome, output, trial};
 use crate::diagnosis::fleet::Fleet;
 use crate::fix::{self, Proof, Trial, account};
-use crate::job::verifications;
+use crate::job::{Analysis, verifications};
+use crate::project::Target;
 use crate::report::finding::{Finding, Status};
 use crate::report::layout::{BOLD, PLAIN, Page};
 use crate::report::wording::list;
 use crate::runner::{self, Runner};
 
-/// Print the fix as a patch, and prove it with a plan
+/// Print the fix as a patch; with --verify, prove it with a plan
 #[derive(clap::Args)]
 #[command(after_help = "\
 The patch goes to standard output. The steps that must follow it, and why a finding has no patch, go to standard error.
@@ -28,13 +30,13 @@ pub struct Fix {
     /// Also write the patches that give something up, such as a declared value; each says what
     #[arg(long = "unsafe")]
     allows_unsafe: bool,
-    /// Only the finding whose id starts so, even if it raises no alarm; may be repeated
+    /// Only the finding whose id starts so, even if it raises no alarm, and those of the same line; may be repeated
     #[arg(long, value_name = "ID")]
     finding: Vec<String>,
     /// Only this owner's findings; may be repeated
     #[arg(long, value_name = "NAME")]
     owner: Vec<String>,
-    /// Only this kind of remedy, as the JSON report names them; may be repeated
+    /// Only this kind of remedy, such as ignore, write-live, move-out, merge, rename or make-once; may be repeated
     #[arg(long, value_name = "KIND")]
     remedy: Vec<String>,
     /// In a conflict, the resource that stays the owner; may be repeated
@@ -83,6 +85,22 @@ impl Verifying {
     }
 }
 
+/// Those of the settings, and where the source of each other workspace was found.
+fn targets(context: &Context, analysis: &Analysis) -> Result<Vec<Target>, String> {
+    let mut targets = context.project.declared()?;
+    let declared: BTreeSet<_> = targets.iter().map(|target| target.name.clone()).collect();
+    for workspace in analysis.workspaces.iter().filter(|each| !declared.contains(&each.history.name)) {
+        targets.extend(workspace.source.as_ref().map(|source| Target {
+            name: workspace.history.name.clone(),
+            directory: context.project.relative(&source.root).unwrap_or_else(|_| source.root.display().to_string()),
+            path: source.root.clone(),
+            terraform_workspace: None,
+            declared: Default::default(),
+        }));
+    }
+    Ok(targets)
+}
+
 impl Fix {
     pub(super) fn run(mut self) -> Outcome {
         let context = self.input.context()?;
@@ -123,7 +141,7 @@ impl Fix {
             let noted = store.map(|store| verifications::mark(store, &outcome.finding.id, &patch.digest));
             output::complain(&[], &noted.and_then(Result::err).into_iter().collect::<Vec<_>>());
         }
-        let targets = context.project.declared()?;
+        let targets = targets(&context, &analysis)?;
         if let Some(file) = &self.describe {
             std::fs::write(file, account::pull_request(&outcomes, &targets))
                 .map_err(|error| format!("{}: cannot be written: {error}", file.display()))?;
@@ -139,6 +157,13 @@ impl Fix {
             report.notices().iter().for_each(|line| page.paragraph(0, PLAIN, line));
         } else if !self.write {
             output::print_exactly(&changes.patch())?;
+            if !changes.files().is_empty() && directory != Path::new(".") {
+                page.paragraph(
+                    0,
+                    PLAIN,
+                    &format!("The patch's paths are relative to {}, so apply it there.", directory.display()),
+                );
+            }
         } else if let written @ [_, ..] = &runner::deferring_interrupts(|| changes.write())?[..] {
             page.paragraph(0, BOLD, &format!("Changed {}.", list(written)));
         }
@@ -164,15 +189,16 @@ impl Fix {
             .collect::<Vec<_>>()[..]
         {
             [only] => Ok(only),
-            ref others => Err(format!("{} active findings start with {id}. `tfflap analyze` lists them", others.len())),
+            [] => Err(format!("no active finding has the id {id}. `tfflap analyze` lists them")),
+            _ => Err(format!("the ids of several findings start with {id}. Give more of it")),
         };
         let chosen: Vec<_> = match self.finding.is_empty() {
             true => findings.iter().filter(|finding| finding.needs_action()).collect(),
-            false => self.finding.iter().map(named).collect::<Result<_, _>>()?,
+            false => with_those_of_the_same_lines(self.finding.iter().map(named).collect::<Result<_, _>>()?, findings),
         };
         let remedies = || chosen.iter().flat_map(|finding| &finding.remedies);
         if let Some(kind) = self.remedy.iter().find(|kind| remedies().all(|advice| advice.kind != *kind)) {
-            let kinds: std::collections::BTreeSet<_> = remedies().map(|advice| advice.kind).collect();
+            let kinds: BTreeSet<_> = remedies().map(|advice| advice.kind).collect();
             return Err(format!("no finding has the remedy {kind}. They have: {}", Vec::from_iter(kinds).join(", ")));
         } else if let Some(address) =
             self.keep.iter().find(|address| remedies().all(|advice| advice.keeps.as_ref() != Some(address)))
@@ -181,4 +207,14 @@ impl Fix {
         }
         Ok(chosen)
     }
+}
+
+/// An edit of a line changes every instance that it declares, and each of them needs its steps.
+fn with_those_of_the_same_lines<'a>(mut named: Vec<&'a Finding>, all: &'a [Finding]) -> Vec<&'a Finding> {
+    let lines = |finding: &'a Finding| finding.locations.iter().map(|place| (&finding.group, &place.path, place.line));
+    let own: BTreeSet<_> = named.iter().copied().flat_map(lines).collect();
+    let ids: BTreeSet<_> = named.iter().map(|finding| &finding.id).collect();
+    let others = all.iter().filter(|finding| finding.needs_action() && !ids.contains(&finding.id));
+    named.extend(others.filter(|finding| lines(finding).any(|line| own.contains(&line))));
+    named
 }

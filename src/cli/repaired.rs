@@ -39,7 +39,8 @@ impl Repaired {
                  tfflap.toml",
                 finding.id, finding.verdict
             )),
-            _ => Err(format!("{} findings start with {}. `tfflap analyze` lists them", findings.len(), self.id)),
+            [] => Err(format!("no finding has the id {}. `tfflap analyze` lists them", self.id)),
+            _ => Err(format!("the ids of several findings start with {}. Give more of it", self.id)),
         }
     }
 }

@@ -305,6 +305,7 @@ fn join<'a>(ruled: Vec<(Ruling, Fact<'a, Observed<'a>>)>) -> Vec<Case<'a>> {
                 ruling.other_causes.push(other.cause);
                 ruling.cause_confidence = ruling.cause_confidence.max(Likely);
             }
+            ruling.cause_confidence = ruling.cause_confidence.max(other.cause_confidence.min(Likely));
         }
         Case { ruling, facts: group.into_iter().map(|(_, fact)| fact).collect() }
     };

@@ -79,7 +79,7 @@ pub fn recipe(
     let applies = others
         .iter()
         .chain([&keeper])
-        .map(|site| Step::new(site, "Apply, and check that the plan destroys nothing.", ["apply"]));
+        .map(|site| Step::new(site, "Check that the plan destroys nothing, and apply it.", ["apply"]));
     recipe.steps.extend(applies);
     Ok(recipe)
 }
@@ -211,7 +211,8 @@ fn forget<'a>(keeper: &Site<'a>, other: &Site<'a>, recipe: &mut Recipe) -> Resul
 pub fn leave_state(site: &Site, recipe: &mut Recipe) {
     // An object that refresh does not find just now is still in the state.
     if site.live.is_none_or(|live| !live.is_null()) || site.seen.drift.is_some() {
-        let text = "Forget the address BEFORE any apply, which would otherwise destroy the object that both share.";
+        let text =
+            "Take it out of the state BEFORE any apply, which would otherwise destroy the object that both share.";
         recipe.steps.push(Step::new(site, text, ["state", "rm", site.address.as_str()]));
         recipe.expected.forgotten.push(site.instance.clone());
     }

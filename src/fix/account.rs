@@ -6,7 +6,7 @@ use crate::advice::Safety;
 use crate::project::Target;
 use crate::report::finding::Cause;
 use crate::report::layout::{BOLD, GREEN, PLAIN, Page, YELLOW};
-use crate::report::markdown::{block, text};
+use crate::report::markdown::{block, prose, text};
 use crate::report::wording::count;
 
 fn proof(outcome: &Outcome, patch: &Patch) -> String {
@@ -53,8 +53,8 @@ pub fn terminal(page: &mut Page, outcomes: &[Outcome], targets: &[Target], with_
             page.fields("because", format!("{reason}.").lines());
         }
         let by_hand = finding.remedies.iter().find(|advice| advice.safety == Safety::Manual);
-        if let Some(advice) = patch.as_ref().map(|patch| patch.advice).or(by_hand) {
-            page.field("fix", BOLD, &advice.summary);
+        if let Some(advice) = patch.as_ref().map(|patch| &patch.advice).or(by_hand) {
+            page.field(if patch.is_some() { "fix" } else { "by hand" }, BOLD, &advice.summary);
             page.fields(if advice.safety == Safety::Unsafe { "gives up" } else { "risk" }, &advice.warning);
         }
         page.fields("safe", patch.iter().filter_map(|patch| patch.advice.safe_because));
@@ -68,6 +68,7 @@ pub fn terminal(page: &mut Page, outcomes: &[Outcome], targets: &[Target], with_
     for (at, step) in steps.iter().enumerate() {
         let place = if with_workspace { format!("In {}: ", step.workspace) } else { String::new() };
         page.field(&format!("step {}", at + 1), PLAIN, &format!("{place}{}", step.text));
+        page.fields("", step.place(targets).filter(|_| with_workspace));
         page.command(step.words(targets).iter().map(String::as_str));
     }
     if unpatched > 0 && !steps.is_empty() {
@@ -75,7 +76,7 @@ pub fn terminal(page: &mut Page, outcomes: &[Outcome], targets: &[Target], with_
         page.paragraph(
             0,
             YELLOW,
-            &format!("The plan will not be empty: this leaves {} without a patch.", count(unpatched, "alarm")),
+            &format!("The plan will not be empty: this leaves {} without a patch.", count(unpatched, "finding")),
         );
     }
     if !outcomes.is_empty() {
@@ -100,7 +101,7 @@ pub fn pull_request(outcomes: &[Outcome], targets: &[Target]) -> String {
         _ => format!("# End {} recurring diffs\n", patched.len()),
     };
     for (outcome, patch) in patched {
-        let (finding, advice) = (outcome.finding, patch.advice);
+        let (finding, advice) = (outcome.finding, &patch.advice);
         let cost = if advice.safety == Safety::Unsafe { "Gives up" } else { "Risk" };
         let fields = [
             ("Owner", finding.owners_line().as_ref()),
@@ -109,7 +110,7 @@ pub fn pull_request(outcomes: &[Outcome], targets: &[Target]) -> String {
             (cost, advice.warning.as_ref()),
             ("Proof", Some(&proof(outcome, patch))),
         ]
-        .map(|(label, words)| words.map(|words| format!("\n**{label}** {}\n", text(words))));
+        .map(|(label, words)| words.map(|words| format!("\n**{label}** {}\n", prose(words))));
         out += &format!("\n## {} · `{}`\n\n{}\n", finding.verdict, finding.id, text(&finding.title));
         out.extend(fields.into_iter().flatten());
     }

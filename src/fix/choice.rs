@@ -138,7 +138,7 @@ impl<'a, 'b, 'f> Choices<'a, 'b, 'f> {
     pub fn outcomes(self) -> Vec<Outcome<'a>> {
         let outcome = |Choice { finding, chosen, proof, withheld, .. }| {
             let patch = chosen.map(|Chosen { advice, recipe, preview: Preview { hcl, digest } }| Patch {
-                advice,
+                advice: as_carried_out(advice, &recipe, self.sites.fleet.secrets),
                 steps: recipe.steps,
                 digest,
                 hcl,
@@ -147,6 +147,22 @@ impl<'a, 'b, 'f> Choices<'a, 'b, 'f> {
             Outcome { finding, patch, withheld, needs_unsafe: false }
         };
         self.all.into_iter().map(outcome).collect()
+    }
+}
+
+fn as_carried_out(advice: &Advice, recipe: &Recipe, secrets: &KnownSecrets) -> Advice {
+    let own = |text: &Option<String>| text.clone().filter(|text| !secrets.covers_part(text));
+    let first = recipe.steps.iter().find(|step| step.changes_state()).map(|step| {
+        format!(
+            "Run `terraform {}` first, or the apply destroys the object.",
+            step.command.iter().take(2).cloned().collect::<Vec<_>>().join(" ")
+        )
+    });
+    let warnings: Vec<_> = own(&recipe.gives_up).or(advice.warning.clone()).into_iter().chain(first).collect();
+    Advice {
+        summary: own(&recipe.summary).unwrap_or(advice.summary.clone()),
+        warning: (!warnings.is_empty()).then(|| warnings.join(" ")),
+        ..advice.clone()
     }
 }
 

@@ -70,20 +70,20 @@ fn of_cure(finding: &Finding, advice: &Advice, sites: &Sites) -> Result<Recipe, 
 /// The edits of all of them together.
 pub fn edits<'a>(sites: &Sites, recipes: impl IntoIterator<Item = &'a Recipe>) -> Result<BTreeSet<Edit>, Refusal> {
     let mut edits = BTreeSet::new();
-    let [mut ignores, mut dropped] = [(); 2].map(|()| BTreeMap::<&Instance, BTreeSet<&str>>::new());
+    let (mut ignores, mut dropped) = (BTreeMap::<_, Vec<_>>::new(), BTreeMap::<_, BTreeSet<&str>>::new());
+    let block_of = |instance: &'a Instance| sites.sharing(instance).first().unwrap_or(instance).clone();
     for recipe in recipes {
-        for (by_block, wishes) in [(&mut ignores, &recipe.ignores), (&mut dropped, &recipe.dropped)] {
-            for (instance, wish) in wishes {
-                by_block.entry(sites.sharing(instance).first().unwrap_or(instance)).or_default().insert(wish);
-            }
+        recipe.ignores.iter().for_each(|wish| ignores.entry(block_of(&wish.instance)).or_default().push(wish));
+        for (instance, key) in &recipe.dropped {
+            dropped.entry(block_of(instance)).or_default().insert(key);
         }
         edits.extend(recipe.edits.iter().map(|(_, edit)| edit).chain(&recipe.own_edits).cloned());
     }
-    for (instance, paths) in ignores {
-        edits.extend(ignore::edit(&sites.of(instance)?, paths)?);
+    for (instance, wishes) in ignores {
+        edits.extend(ignore::edit(&sites.of(&instance)?, &wishes)?);
     }
     for (instance, keys) in dropped {
-        edits.insert(filter::edit(&sites.of(instance)?, keys)?);
+        edits.insert(filter::edit(&sites.of(&instance)?, keys)?);
     }
     Ok(edits)
 }

@@ -26,7 +26,7 @@ pub fn recipe(entry: &Repeated, roots: &[Site]) -> Result<Recipe, Refusal> {
     let before = "BEFORE any apply, which would otherwise delete the one real record";
     let first = match (exists(duplicate)?, exists(kept)?) {
         (true, true) => {
-            Some(Step::new(duplicate, format!("Forget the duplicate address {before}."), ["state", "rm", from]))
+            Some(Step::new(duplicate, format!("Take the duplicate out of the state {before}."), ["state", "rm", from]))
         }
         (true, false) => Some(Step::new(
             duplicate,
@@ -37,7 +37,7 @@ pub fn recipe(entry: &Repeated, roots: &[Site]) -> Result<Recipe, Refusal> {
     };
     let steps = first
         .into_iter()
-        .chain([Step::new(duplicate, "Apply, and check that the plan destroys no record.", ["apply"])])
+        .chain([Step::new(duplicate, "Check that the plan destroys no record, and apply it.", ["apply"])])
         .collect();
     let dropped = vec![(duplicate.instance.clone(), key(duplicate.address).to_owned())];
     let forgotten = vec![duplicate.instance.clone()];

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::layout;
-use super::recipe::Recipe;
+use super::recipe::{Ignored, Recipe};
 use super::refusal::{Doubt, Refusal};
 use super::site::{Edit, Site};
 use super::sites::Sites;
@@ -12,6 +12,7 @@ use crate::compare;
 use crate::diagnosis::fleet::InstanceId;
 use crate::report::finding::Cause;
 use crate::report::wording::list;
+use crate::report::words::add_ignore_changes;
 use crate::snapshot::schema::Collection;
 use crate::snapshot::{Value, path_text};
 use crate::source::walk::span;
@@ -42,7 +43,7 @@ pub fn recipe(
             return Err(Refusal::CallersGive(change.path.clone()));
         }
         let paths = targets(sites, &site, change, &mut recipe.doubt)?;
-        recipe.ignores.extend(paths.into_iter().map(|path| (site.instance.clone(), path)));
+        recipe.ignores.extend(paths.into_iter().map(|path| Ignored { instance: site.instance.clone(), path, cause }));
         recipe.steps.push(Step::new(&site, APPLY, ["apply"]));
         let others = sites.others_of(&site).flatten().filter(is_declared).map(|other| other.address.to_string());
         let warning = |others| format!("It also stops enforcing {name} of {others}, which the same block declares.");
@@ -52,6 +53,8 @@ pub fn recipe(
                 .map(|others| Step::new(&site, warning(others), ["apply"])),
         );
     }
+    let resources: BTreeSet<_> = recipe.ignores.iter().map(|wish| &wish.instance.address).collect();
+    recipe.summary = Some(add_ignore_changes(recipe.ignores.iter().map(|wish| &wish.path), &list(resources)));
     for id in restored {
         let (workspace, address) = (&sites.fleet.history(id.workspace).name, sites.fleet.address(*id));
         let text = "It has lost what it declares without noticing, so write that again.";
@@ -112,8 +115,19 @@ fn targets(
     if texts.is_empty() { Err(Refusal::WhichBlock(path.clone())) } else { Ok(texts) }
 }
 
+/// Whoever reads the list later needs to know why, to tell when it can go.
+fn comment(cause: Cause) -> &'static str {
+    match cause {
+        Cause::ExternalWriter => "# Something outside Terraform changes this.",
+        Cause::SharedOwnership | Cause::DuplicateOwner => "# Another resource manages this.",
+        Cause::ImpureValue => "# This has a new value in every plan.",
+        _ => "# This is planned again after every apply.",
+    }
+}
+
 /// `None` if all of the paths are there already.
-pub fn edit(site: &Site, mut paths: BTreeSet<&str>) -> Result<Option<Edit>, Refusal> {
+pub fn edit(site: &Site, wishes: &[&Ignored]) -> Result<Option<Edit>, Refusal> {
+    let mut paths: BTreeSet<&str> = wishes.iter().map(|wish| &*wish.path).collect();
     let text = &site.file.text;
     let lifecycle = site.block.body.get_blocks("lifecycle").next();
     let existing = lifecycle
@@ -126,14 +140,20 @@ pub fn edit(site: &Site, mut paths: BTreeSet<&str>) -> Result<Option<Edit>, Refu
         existing.is_none_or(|list| list.is_some_and(|list| !list.iter().any(|other| is_there(path, site.text(other)))))
     });
     let joined = paths.iter().copied().collect::<Vec<_>>().join(", ");
+    let comments: BTreeSet<_> = wishes.iter().map(|wish| comment(wish.cause)).collect();
+    let why = comments.first().filter(|_| comments.len() == 1).map(|comment| comment.to_string());
+    let argument: Vec<_> = why.into_iter().chain([format!("ignore_changes = [{joined}]")]).collect();
     let (range, new) = match (lifecycle, existing.flatten()) {
         _ if paths.is_empty() => return Ok(None),
-        (None, _) => layout::append(
-            text,
-            site.block,
-            &["lifecycle {".to_owned(), format!("  ignore_changes = [{joined}]"), "}".to_owned()],
-        )?,
-        (Some(lifecycle), None) => layout::append(text, lifecycle, &[format!("ignore_changes = [{joined}]")])?,
+        (None, _) => {
+            let inner = argument.iter().map(|line| format!("  {line}"));
+            layout::append(
+                text,
+                site.block,
+                &["lifecycle {".to_owned()].into_iter().chain(inner).chain(["}".to_owned()]).collect::<Vec<_>>(),
+            )?
+        }
+        (Some(lifecycle), None) => layout::append(text, lifecycle, &argument)?,
         // At the front, where no trailing comma or comment is in the way.
         (_, Some(list)) => {
             let opening = span(list).start + 1;

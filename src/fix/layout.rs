@@ -80,6 +80,13 @@ pub fn append(text: &str, block: &Block, lines: &[String]) -> Result<(Range<usiz
     let Range { start, end } = span(block);
     let (indent, closing) = (indent(text, start), line_start(text, end - 1));
     let body: String = lines.iter().map(|line| format!("{indent}  {line}\n")).collect();
+    // By convention `lifecycle` comes last. With no gap above it, a comment may belong to it.
+    let lifecycle = block.body.blocks().last().filter(|last| last.has_ident("lifecycle"));
+    if let Some(at) = lifecycle.map(|last| line_start(text, span(last).start)).filter(|at| *at > start)
+        && text[line_start(text, at - 1)..at].trim().is_empty()
+    {
+        return Ok((at..at, format!("{body}\n")));
+    }
     if text[closing..end - 1].trim().is_empty() {
         let follows_a_gap = block.body.is_empty() || text[line_start(text, closing - 1)..closing].trim().is_empty();
         return Ok((closing..closing, format!("{}{body}", if follows_a_gap { "" } else { "\n" })));

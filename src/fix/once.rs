@@ -1,5 +1,8 @@
 //! Edits for what is new in every plan: an impure call, a read that is put off, an output that follows a clock.
 
+use std::collections::BTreeSet;
+use std::ops::Range;
+
 use hcl_edit::expr::{ForExpr, FuncCall, ObjectKey, ObjectValue};
 use hcl_edit::structure::{Attribute, Block};
 use hcl_edit::visit::{self, Visit};
@@ -22,7 +25,7 @@ const KEEPER: &str = "terraform_data";
 const KEEPER_SINCE: &str = "1.4";
 
 pub fn make_once(sites: &Sites, calls: &[(InstanceId, Place)]) -> Result<Recipe, Refusal> {
-    let (mut recipe, mut done) = (Recipe::default(), std::collections::BTreeSet::new());
+    let (mut recipe, mut done) = (Recipe::default(), BTreeSet::new());
     for (id, place) in calls.iter().filter(|(id, place)| done.insert((id.workspace, place))) {
         let site = sites.planned(*id)?;
         let file = site.source.files.get(&place.file).ok_or_else(|| Refusal::NotInSource(place.file.clone()))?;
@@ -38,7 +41,8 @@ pub fn make_once(sites: &Sites, calls: &[(InstanceId, Place)]) -> Result<Recipe,
             .ok_or(Refusal::CannotWait)?;
         let modules = (0..=site.address.modules.len()).rev().map(|depth| &site.address.modules[..depth]);
         let modules = modules.into_iter().find(|modules| site.source.has_file(modules, file));
-        let mut finder = Finder { file, line: place.line, names: Vec::new(), loops: 0, found: Vec::new() };
+        let mut finder =
+            Finder { file, line: place.line, names: Vec::new(), loops: 0, innermost: None, found: Vec::new() };
         finder.visit_body(&block.body);
         for (nth, call) in finder.found.iter().enumerate() {
             // One time serves everything, while each UUID and each hash must stay one of its own.
@@ -46,9 +50,7 @@ pub fn make_once(sites: &Sites, calls: &[(InstanceId, Place)]) -> Result<Recipe,
                 .into_iter()
                 .find_map(|name| block.body.get_attribute(name))
                 .filter(|_| !call.is_time);
-            if call.is_in_loop && !call.is_time {
-                return Err(Refusal::InALoop);
-            }
+            let kept = if call.is_in_loop && !call.is_time { whole_loop(block, call)? } else { Kept::of(file, call) };
             let words = block
                 .labels
                 .last()
@@ -69,12 +71,17 @@ pub fn make_once(sites: &Sites, calls: &[(InstanceId, Place)]) -> Result<Recipe,
             }
             let mut lines: Vec<String> =
                 repetition.iter().map(|given| format!("  {}\n\n", &file.text[span(*given)])).collect();
-            lines.push(format!("  input = {}", &file.text[call.range.clone()]));
+            lines.push(format!("  input = {}", &file.text[kept.range.clone()]));
             let neighbours = modules.map(|modules| neighbours(sites, &site, modules, block, call)).unwrap_or_default();
-            match &call.argument {
-                Some(argument) => lines.push(format!("  triggers_replace = sha256({})", &file.text[argument.clone()])),
+            match &kept.made_from {
+                Some(text) => lines.push(format!("  triggers_replace = sha256({text})")),
                 None if neighbours.is_empty() => {}
-                None => lines.push(format!("  triggers_replace = [{}]", neighbours.join(", "))),
+                None => {
+                    lines.push(format!("  triggers_replace = [{}]", neighbours.join(", ")));
+                    let call = &file.text[call.range.clone()];
+                    recipe.gives_up =
+                        Some(format!("{call} gives a new value only when {} changes.", neighbours.join(" or ")));
+                }
             }
             lines.push("\n  lifecycle {\n    ignore_changes = [input]\n  }".to_owned());
             let key =
@@ -83,7 +90,7 @@ pub fn make_once(sites: &Sites, calls: &[(InstanceId, Place)]) -> Result<Recipe,
                 layout::line_end(&file.text, span(block).end),
                 layout::block(&format!("resource \"{KEEPER}\" \"{name}\""), &lines),
             );
-            let splices = [(call.range.clone(), format!("{local}{key}.input")), (after..after, format!("\n{keeper}"))];
+            let splices = [(kept.range, format!("{local}{key}.input")), (after..after, format!("\n{keeper}"))];
             recipe.own_edits.extend(splices.map(|splice| Edit::of(file, splice)));
             recipe.expected.new_blocks.push(local);
         }
@@ -100,8 +107,8 @@ pub fn make_once(sites: &Sites, calls: &[(InstanceId, Place)]) -> Result<Recipe,
 /// The variables and locals beside a call, whose change is a new release. For a time, failing any in its own argument,
 /// those of the resource that it reaches.
 fn neighbours(sites: &Sites, site: &Site, modules: &[ModuleStep], block: &Block, call: &Call) -> Vec<String> {
-    let steady = |block: &Block, within: std::ops::Range<usize>, is_its_own: bool| {
-        let mut found = std::collections::BTreeSet::new();
+    let steady = |block: &Block, within: Range<usize>, is_its_own: bool| {
+        let mut found = BTreeSet::new();
         for mention in mentions_in(&block.body).iter().filter(|mention| within.contains(&mention.span.start)) {
             let [root, name, ..] = &mention.steps[..] else { continue };
             let value = match &*root.name {
@@ -131,13 +138,48 @@ fn neighbours(sites: &Sites, site: &Site, modules: &[ModuleStep], block: &Block,
     }
 }
 
+/// What the new resource keeps, and the text whose change has that made again.
+struct Kept {
+    range: Range<usize>,
+    made_from: Option<String>,
+}
+
+impl Kept {
+    fn of(file: &SourceFile, call: &Call) -> Self {
+        Self { range: call.range.clone(), made_from: call.argument.clone().map(|range| file.text[range].to_owned()) }
+    }
+}
+
+/// Each element has a value of its own, so the result of the loop is kept, if that is made of variables and locals alone.
+fn whole_loop(block: &Block, call: &Call) -> Result<Kept, Refusal> {
+    let (range, own) = call.only_loop.clone().ok_or(Refusal::InALoop)?;
+    let mut inputs = BTreeSet::new();
+    for mention in mentions_in(&block.body).iter().filter(|mention| range.contains(&mention.span.start)) {
+        match &mention.steps[..] {
+            [root, ..] if own.contains(&root.name) => {}
+            [root, name, ..] if ["var", "local"].contains(&&*root.name) => {
+                _ = inputs.insert(format!("{}.{}", root.name, name.name))
+            }
+            _ => return Err(Refusal::InALoop),
+        }
+    }
+    let made_from = match &Vec::from_iter(inputs)[..] {
+        [] => None,
+        [only] => Some(format!("jsonencode({only})")),
+        all => Some(format!("jsonencode([{}])", all.join(", "))),
+    };
+    Ok(Kept { range, made_from })
+}
+
 struct Call {
-    range: std::ops::Range<usize>,
-    argument: Option<std::ops::Range<usize>>,
+    range: Range<usize>,
+    argument: Option<Range<usize>>,
     /// Those of the argument and the keys under which it stands.
     names: Vec<String>,
     is_time: bool,
     is_in_loop: bool,
+    /// The `for` expression around it, with its variables, if there is no other loop.
+    only_loop: Option<(Range<usize>, Vec<String>)>,
 }
 
 /// Finds the impure calls on one line.
@@ -146,6 +188,7 @@ struct Finder<'a> {
     line: usize,
     names: Vec<String>,
     loops: usize,
+    innermost: Option<(Range<usize>, Vec<String>)>,
     found: Vec<Call>,
 }
 
@@ -170,7 +213,11 @@ impl Visit for Finder<'_> {
     }
 
     fn visit_for_expr(&mut self, each: &ForExpr) {
+        let variables =
+            each.intro.key_var.iter().chain([&each.intro.value_var]).map(|name| name.as_str().to_owned()).collect();
+        let outer = self.innermost.replace((span(each), variables));
         self.within(None, true, |finder| visit::visit_for_expr(finder, each));
+        self.innermost = outer;
     }
 
     fn visit_object_item(&mut self, key: &ObjectKey, value: &ObjectValue) {
@@ -186,6 +233,7 @@ impl Visit for Finder<'_> {
                 names: self.names.clone(),
                 is_time: call.name.name.ends_with("timestamp"),
                 is_in_loop: self.loops > 0,
+                only_loop: self.innermost.clone().filter(|_| self.loops == 1),
             }),
             None => visit::visit_expr(self, expression),
         }

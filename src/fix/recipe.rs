@@ -3,6 +3,7 @@
 use super::refusal::Doubt;
 use super::site::{Edit, Instance};
 use super::steps::Step;
+use crate::report::finding::Cause;
 use crate::snapshot::{Path, Value};
 
 #[derive(Default)]
@@ -12,13 +13,16 @@ pub struct Recipe {
     /// Edits whose reach the recipe has checked itself.
     pub own_edits: Vec<Edit>,
     /// Paths to add to `ignore_changes`, which several findings may do to one block.
-    pub ignores: Vec<(Instance, String)>,
+    pub ignores: Vec<Ignored>,
     /// Keys to leave out of a `for_each`, which several findings may also do to one block.
     pub dropped: Vec<(Instance, String)>,
     pub steps: Vec<Step>,
     /// What only a plan could tell. Without one, it is not written.
     pub doubt: Option<Doubt>,
     pub expected: Expected,
+    /// In the place of the remedy's own words, where the source has decided how it is done.
+    pub summary: Option<String>,
+    pub gives_up: Option<String>,
 }
 
 /// What a plan of the patched source may show beside the roots' own changes.
@@ -34,6 +38,13 @@ pub struct Expected {
     pub imported: Vec<Instance>,
     /// Values that an instance must declare at a path.
     pub declared: Vec<Declared>,
+}
+
+pub struct Ignored {
+    pub instance: Instance,
+    /// As it is written in the list.
+    pub path: String,
+    pub cause: Cause,
 }
 
 pub struct Declared {

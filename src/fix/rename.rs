@@ -53,7 +53,11 @@ pub fn recipe(sites: &Sites, keeper: InstanceId, others: &[InstanceId], argument
         leave_state(&site, &mut recipe);
         recipe.steps.push(Step::new(&site, "Apply, which creates its own object.", ["apply"]));
     }
-    recipe.steps.push(Step::new(&keeper, "That apply puts the keeper's own content back.", ["apply"]));
+    recipe.steps.push(Step::new(
+        &keeper,
+        format!("Apply, which writes the content of {} again.", keeper.address),
+        ["apply"],
+    ));
     Ok(recipe)
 }
 
@@ -90,6 +94,8 @@ fn by_variable(sites: &Sites, site: &Site, (old, node): (&str, &Node), mut recip
     let reference =
         variable.or(are_selected.then(|| "terraform.workspace".to_owned())).ok_or(Refusal::NothingDiffers)?;
     let text = layout::quoted(&with_suffix(old, "\u{e000}")).replace('\u{e000}', &format!("${{{reference}}}"));
+    recipe.summary = Some(format!("Name it {text}, so that each workspace has an object of its own."));
+    recipe.gives_up = Some(format!("Each gets a new name, so update whatever uses {}.", layout::quoted(old)));
     recipe.own_edits.push(Edit::of(node.file, (node.span(), text)));
     for each in &all {
         leave_state(each, &mut recipe);

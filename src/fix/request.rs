@@ -27,15 +27,16 @@ pub struct Request<'a> {
 /// What becomes of one finding.
 pub struct Outcome<'a> {
     pub finding: &'a Finding,
-    pub patch: Option<Patch<'a>>,
+    pub patch: Option<Patch>,
     /// The better remedies that were passed over, each with the reason.
     pub withheld: Vec<(&'a Advice, Refusal)>,
     /// It has no patch, and would have one with `--unsafe`.
     pub needs_unsafe: bool,
 }
 
-pub struct Patch<'a> {
-    pub advice: &'a Advice,
+pub struct Patch {
+    /// As this patch carries it out.
+    pub advice: Advice,
     pub steps: Vec<Step>,
     /// The same for the same edits.
     pub digest: String,

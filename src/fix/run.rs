@@ -2,11 +2,12 @@
 
 use super::changes::Changes;
 use super::choice::Choices;
+use super::refusal::Refusal;
 use super::request::{Outcome, Patch, Request};
 use super::sites::Sites;
 use super::steps::Step;
 use super::verify::{self, Trial};
-use crate::advice::Safety;
+use crate::advice::{Cure, Manual, Safety};
 use crate::report::finding::{Finding, Fix};
 
 /// With a trial, each patch is planned, and one that fails makes way for the next remedy.
@@ -45,17 +46,28 @@ pub fn illustrate(findings: &mut [Finding], request: &Request) {
         }
         let request = Request { allows_unsafe, ..*request };
         for (fix, outcome) in fixes.iter_mut().zip(Choices::new(&alarms, &sites, &request, false).outcomes()) {
+            if allows_unsafe && outcome.patch.is_none() {
+                *fix = fix.take().or_else(|| documented_instead(&outcome));
+            }
             let Some(Patch { advice, steps, digest, hcl, .. }) =
                 outcome.patch.filter(|patch| patch.advice.safety == safety)
             else {
                 continue;
             };
             // Without the commands that change the state, the HCL alone would do harm.
-            let is_whole = safety == Safety::Safe && !steps.iter().any(Step::changes_state);
-            fix.get_or_insert(Fix { hcl: is_whole.then_some(hcl), has_patch: true, digest, ..Fix::of(advice) });
+            let changes_state = steps.iter().any(Step::changes_state);
+            let hcl = (safety == Safety::Safe && !changes_state).then_some(hcl);
+            fix.get_or_insert(Fix { hcl, has_patch: true, changes_state, digest, ..Fix::of(&advice) });
         }
     }
     for (finding, fix) in findings.iter_mut().filter(|finding| finding.needs_action()).zip(fixes) {
         finding.fix = fix.unwrap_or_else(|| finding.fix.clone());
     }
+}
+
+/// Where the source cannot take any edit, what the catalogue says to do is better advice than those edits.
+fn documented_instead(outcome: &Outcome) -> Option<Fix> {
+    let awaits_a_plan = outcome.withheld.iter().any(|(_, reason)| matches!(reason, Refusal::NeedsPlan { .. }));
+    let mut remedies = outcome.finding.remedies.iter().filter(|_| !awaits_a_plan);
+    remedies.find(|advice| matches!(advice.cure, Cure::Manual(Manual::Documented { .. }))).map(Fix::of)
 }

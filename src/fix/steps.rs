@@ -52,6 +52,21 @@ impl Step {
         words
     }
 
+    /// Where to run it, unless the workspace's name says that.
+    pub fn place(&self, targets: &[Target]) -> Option<String> {
+        let target = targets.iter().find(|target| target.name == self.workspace)?;
+        let (directory, declared) =
+            (if target.directory.is_empty() { "." } else { &target.directory }, &target.declared);
+        let is_shared = targets.iter().any(|other| other.name != target.name && other.path == target.path);
+        match is_shared && declared.terraform_workspace.is_none() {
+            true if declared.init_args.is_empty() => {
+                Some(format!("Run it in {directory}, with the backend and the variables of {}.", target.name))
+            }
+            true => Some(format!("Run it in {directory}, after `init -reconfigure {}`.", declared.init_args.join(" "))),
+            false => (directory != target.name).then(|| format!("Run it in {directory}.")),
+        }
+    }
+
     pub(super) fn changes_state(&self) -> bool {
         self.stage == Stage::Prepare
     }
@@ -69,8 +84,9 @@ pub fn in_order<'a>(steps: impl IntoIterator<Item = &'a Step>) -> Vec<Step> {
             .iter_mut()
             .find(|step| (&step.stage, &step.workspace, &step.command) == (stage, workspace, command))
         {
-            Some(step) if step.text.contains(text) => {}
-            Some(step) => step.text += &format!(" {text}"),
+            Some(step) if text == APPLY || step.text.contains(text.trim_start_matches("Apply. ")) => {}
+            Some(step) if step.text == APPLY && text.starts_with("Apply") => step.text.clone_from(text),
+            Some(step) => step.text += &format!(" {}", text.trim_start_matches("Apply. ")),
             None => joined.push(Step {
                 stage: *stage,
                 workspace: workspace.clone(),

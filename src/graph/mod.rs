@@ -9,4 +9,4 @@ mod build;
 mod references;
 
 pub use build::Graph;
-pub use trace::{DEPENDS_ON, Origin, REPETITION, REPLACE_TRIGGERED_BY, Trace};
+pub use trace::{DEPENDS_ON, ImpureSource, Origin, REPETITION, REPLACE_TRIGGERED_BY, Trace};

@@ -27,7 +27,7 @@ impl Finding {
             cost.access.map(|access| {
                 if access == Access::Lost { "access was lost" } else { "access may be opened" }.to_owned()
             }),
-            (cost.replacements > 0).then(|| count(cost.replacements, "replacement")),
+            (cost.replacements > 0).then(|| format!("replaced or recreated {}", count(cost.replacements, "time"))),
             (cost.applies > 0).then(|| format!("in {}", count(cost.applies, "apply").replace("ys", "ies"))),
         ];
         Some(parts.into_iter().flatten().collect::<Vec<_>>().join(", ").replace(", in ", " in "))
@@ -53,10 +53,12 @@ impl Finding {
         let trail = self.audit_trail.as_ref().filter(|_| self.writers.is_empty())?;
         let object =
             trail.object.as_ref().filter(|_| self.cause == Cause::ExternalWriter || trail.command.is_some())?;
-        let window = trail
-            .from
-            .zip(trail.until)
-            .map(|(from, until)| format!(" from {} to {} UTC", from.format(MINUTE), until.format(MINUTE)));
+        let window = trail.from.zip(trail.until).map(|(from, until)| {
+            match [from, until].map(|time| time.format(MINUTE).to_string()) {
+                [from, until] if from == until => format!(" at about {from} UTC"),
+                [from, until] => format!(" from {from} to {until} UTC"),
+            }
+        });
         let next = if trail.command.is_some() { " Save what this prints, and pass it as --audit-log:" } else { "" };
         Some((format!("Look for writes to {object}{}.{next}", window.unwrap_or_default()), trail.command.as_deref()))
     }

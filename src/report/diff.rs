@@ -3,7 +3,7 @@
 use similar::{ChangeTag, TextDiff};
 
 use super::finding::ValueChange;
-use super::wording::{LONGEST_PHRASE, count, shorten};
+use super::wording::{LONGEST_PHRASE, around_the_difference, count, shorten};
 use crate::compare::Edit;
 use crate::snapshot::{Address, Value, path_text};
 
@@ -14,6 +14,10 @@ const LONGEST_LINE: usize = 240;
 pub fn value_change(address: &Address, edit: &Edit) -> ValueChange {
     let mut diff = match (&edit.removed[..], &edit.added[..]) {
         ([live], [desired]) if let Some(lines) = differing_members(live, desired) => lines,
+        ([live], [desired]) if would_look_alike(live, desired) => {
+            let [live, desired] = around_the_difference(live, desired, LONGEST_PHRASE);
+            vec![format!("- {live}"), format!("+ {desired}")]
+        }
         ([live], [desired]) if live.text().zip(desired.text()).is_some_and(|(a, b)| is_long(a) || is_long(b)) => {
             line_diff(live, desired)
         }
@@ -44,6 +48,13 @@ fn differing_members(live: &Value, desired: &Value) -> Option<Vec<String>> {
         sides.map(|(sign, value)| format!("{sign} {} = {value}", path_text(&edit.path))).collect::<Vec<_>>()
     };
     (!edits.is_empty()).then(|| edits.iter().flat_map(lines).collect())
+}
+
+/// Two texts that differ only in white space, or only after the end of what is shown of one line.
+fn would_look_alike(live: &Value, desired: &Value) -> bool {
+    let Some((live, desired)) = live.text().zip(desired.text()).filter(|(a, b)| a != b) else { return false };
+    let [ours, theirs] = [live, desired].map(|text| text.split_whitespace().collect::<String>());
+    ours == theirs || (!is_long(live) && shorten(live, LONGEST_LINE - 4) == shorten(desired, LONGEST_LINE - 4))
 }
 
 fn is_long(text: &str) -> bool {

@@ -129,6 +129,12 @@ impl Finding {
         self.verdict.is_alarm() && self.status == Status::Active
     }
 
+    /// No alarm, as the change has never been applied: the latest try failed.
+    pub fn fails_to_apply(&self) -> bool {
+        let mut latest = self.timelines.iter().filter_map(|timeline| timeline.rows.first()?.cells.last());
+        !self.verdict.is_alarm() && self.status == Status::Active && latest.any(|cell| cell.failed)
+    }
+
     /// An active alarm that is at least `likely`: what fails a job by default.
     pub fn needs_action(&self) -> bool {
         self.is_problem() && self.confidence != Confidence::Possible
@@ -195,6 +201,18 @@ pub struct TimelineCell {
     pub mark: Mark,
     /// The change is known to have been applied.
     pub applied: bool,
+    /// The apply log shows an error for it.
+    pub failed: bool,
+}
+
+impl TimelineCell {
+    pub fn outcome_sign(&self) -> &'static str {
+        match () {
+            () if self.applied => "✓",
+            () if self.failed => "✗",
+            () => "",
+        }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -228,6 +246,9 @@ pub struct Fix {
     pub has_patch: bool,
     /// When `tfflap fix --verify` proved this very patch, where a store has kept that.
     pub verified_at: Option<DateTime<Utc>>,
+    /// A command must change the state before the patch is applied.
+    #[serde(skip)]
+    pub changes_state: bool,
     /// Tells one patch from another.
     #[serde(skip)]
     pub digest: String,
@@ -291,9 +312,7 @@ pub struct RuledOut {
 
 pub fn ask_for_an_apply() -> NextStep {
     NextStep {
-        doubt: "tfflap cannot tell whether this was ever applied. Keep the apply's log beside the plans, or pass \
-                --applied if every plan was applied before the next. With a store, run `tfflap audit` after each \
-                apply."
+        doubt: "tfflap cannot tell whether this was ever applied. Pass --applied if every plan was applied before the next. Otherwise, the next time that you apply, run `tfflap audit` or keep the log beside the plans:"
             .to_owned(),
         command: "terraform apply -json plan.bin > apply.jsonl".to_owned(),
     }

@@ -19,7 +19,7 @@ impl Report {
         self.errors.is_empty() && self.incomplete.is_empty()
     }
 
-    /// Such as `1 problem in 3 resources over 5 runs (2026-12-21 to 2026-12-25)`.
+    /// Such as `1 problem in 2 workspaces (3 resources, 5 runs, 2026-12-21 to 2026-12-25)`.
     pub fn headline(&self) -> String {
         if self.workspaces.is_empty() {
             return format!(
@@ -29,36 +29,37 @@ impl Report {
         }
         let resources = count(self.workspaces.iter().map(|workspace| workspace.resources).sum(), "resource");
         let runs = match self.workspaces.iter().map(|workspace| workspace.runs).sum() {
-            0 => ", by the source alone".to_owned(),
-            runs => format!(" over {}", count(runs, "run")),
+            0 => ", source only".to_owned(),
+            runs => format!(", {}", count(runs, "run")),
         };
         let spread = match self.workspaces.len() {
             1 => String::new(),
-            several => format!(" of {}", count(several, "workspace")),
+            several => format!(" in {}", count(several, "workspace")),
         };
         let dates =
             self.period().map_or(String::new(), |(first, last)| match (first.date_naive(), last.date_naive()) {
-                (first, last) if first == last => format!(" ({last})"),
-                (first, last) => format!(" ({first} to {last})"),
+                (first, last) if first == last => format!(", {last}"),
+                (first, last) => format!(", {first} to {last}"),
             });
         let problems = match fold(self.findings.iter().filter(|finding| finding.is_problem())).len() {
             0 => self.hidden_problems().unwrap_or_else(|| {
                 let has_mended = self.findings.iter().any(Finding::is_open_alarm);
                 let has_not_converged = self.audit.as_ref().is_some_and(|audit| !audit.converged);
-                match (has_mended, has_not_converged) {
-                    (true, _) => "No active problem",
-                    (_, true) => "No cause named yet",
-                    _ => "No problem seen",
+                match () {
+                    () if has_mended => "No active problem",
+                    () if self.findings.iter().any(Finding::fails_to_apply) => "No recurring diff, but an apply fails",
+                    () if has_not_converged => "No cause named yet",
+                    () => "No problem seen",
                 }
                 .to_owned()
             }),
             active => count(active, "problem"),
         };
         match self.is_complete() {
-            true => format!("{problems} in {resources}{spread}{runs}{dates}"),
+            true => format!("{problems}{spread} ({resources}{runs}{dates})"),
             false => {
                 let problems = problems.replacen("No problem seen", "no problem so far", 1).replacen("No ", "no ", 1);
-                format!("Result incomplete: {problems} in {resources}{spread}{runs}{dates}")
+                format!("Result incomplete: {problems}{spread} ({resources}{runs}{dates})")
             }
         }
     }
@@ -73,7 +74,7 @@ impl Report {
         ];
         let parts = parts.into_iter().filter(|(number, _)| *number > 0);
         let hidden = list(parts.map(|(number, why)| format!("{} {why}", count(number, "problem"))));
-        (!hidden.is_empty()).then(|| format!("Nothing to show, but {hidden},"))
+        (!hidden.is_empty()).then(|| format!("Nothing to show, apart from {hidden}"))
     }
 
     /// Why the result is incomplete, a line for each reason.

@@ -8,7 +8,7 @@ use super::inert;
 
 pub const WIDTH: usize = 100;
 /// Where the text of a labelled field starts.
-const MARGIN: usize = 11;
+pub const MARGIN: usize = 11;
 
 pub const PLAIN: Style = Style::new();
 pub const BOLD: Style = Style::new().bold();

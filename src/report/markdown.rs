@@ -1,6 +1,9 @@
 //! For a pull request comment or a job summary.
 
 use std::fmt::Write;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use super::drawing::Drawing;
 use super::fold::{Entry, fold};
@@ -9,6 +12,7 @@ use super::summary::Row;
 use super::{Report, inert, job, terminal};
 use crate::report::finding::{Finding, NextStep, Status, Timeline};
 use crate::report::wording::{count, list, shorten};
+use crate::snapshot::patterns::pattern;
 
 /// GitHub's limit is 65,536 characters. Bytes are never fewer, and the rest is for the last note.
 const MOST_BYTES: usize = 65_000;
@@ -96,11 +100,17 @@ fn changes(listed: &Listed) -> String {
 }
 
 fn field(label: &str, value: &str) -> String {
-    format!("\n**{label}** {}\n", text(value))
+    format!("\n**{label}** {}\n", prose(value))
+}
+
+/// Like [`text`], with the commands that a sentence quotes shown as code.
+pub fn prose(raw: &str) -> String {
+    static COMMAND: LazyLock<Regex> = LazyLock::new(|| pattern("&#96;((?:tfflap|terraform) [a-z -]+)&#96;"));
+    COMMAND.replace_all(&text(raw), "`$1`").into_owned()
 }
 
 fn unsure(step: &NextStep) -> String {
-    field("To tell", &step.doubt) + &block("sh", [&*step.command])
+    field("To confirm", &step.doubt) + &block("sh", [&*step.command])
 }
 
 /// A problem's members are named in its details, and those of the other entries here.
@@ -149,7 +159,7 @@ fn details(entry: &Entry, with_workspace: bool) -> String {
             .then(|| field("Affects", &list(lead.affected.iter().map(|subject| &subject.address)))),
     );
     for place in lead.locations.iter().take(3) {
-        out += &block("hcl", [&*format!("# {}:{}", place.file, place.line), &place.snippet]);
+        out += &block("hcl", [&*format!("# {}:{}", place.path, place.line), &place.snippet]);
     }
     out.extend(lead.began.iter().map(|began| field("Began", &began.summary)));
     out.extend(lead.blame_lines(with_workspace).iter().map(|line| field("Blame", line)));
@@ -176,7 +186,7 @@ fn timeline(timeline: &Timeline) -> String {
     for row in &timeline.rows {
         let word = |cell: &crate::report::finding::TimelineCell| match terminal::symbol(cell.mark) {
             quiet @ ("·" | " ") => quiet.to_owned(),
-            _ => format!("{}{}", cell.mark, if cell.applied { " ✓" } else { "" }),
+            _ => format!("{} {}", cell.mark, cell.outcome_sign()).trim_end().to_owned(),
         };
         out += &line(text(&row.address), row.cells.iter().map(word).collect());
     }

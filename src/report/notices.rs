@@ -51,9 +51,7 @@ impl Report {
             (!self.ignored.is_empty())
                 .then(|| format!("{} ignored by tfflap.toml", count(self.ignored.len(), "finding"))),
         );
-        lines.extend(
-            (!self.owners.is_empty()).then(|| format!("Only the findings of {} are shown", list(&self.owners))),
-        );
+        lines.extend((!self.owners.is_empty()).then(|| format!("Showing only --owner {}", list(&self.owners))));
         lines.extend((self.problems_elsewhere > 0).then(|| {
             format!("Left out: {} that this change does not touch", count(self.problems_elsewhere, "problem"))
         }));
@@ -114,13 +112,18 @@ impl Report {
     }
 
     pub(super) fn suspects(&self) -> Option<Listed<'_>> {
-        let line = |Suspect { workspace, address, attribute, why }: &Suspect| {
+        let name = |Suspect { workspace, address, attribute, .. }: &Suspect| {
             let place = if self.workspaces.len() > 1 { format!(" in {workspace}") } else { String::new() };
-            format!("{attribute} of {address}{place}: {why}")
+            format!("{attribute} of {address}{place}")
         };
-        let lines: Vec<_> = self.latest.suspects.iter().take(MOST_SHOWN).map(line).collect();
+        let by_reason = super::fold::gather(&self.latest.suspects, |suspect| &suspect.why);
+        let lines: Vec<_> = by_reason
+            .into_iter()
+            .take(MOST_SHOWN)
+            .map(|(why, all)| format!("{}: {why}", list(all.into_iter().map(name))))
+            .collect();
         (!lines.is_empty()).then_some(Listed {
-            heading: "Suspects: these may come back after an apply",
+            heading: "Suspects: if one of these comes back after an apply, this may be why",
             lines,
             next_step: None,
         })

@@ -6,6 +6,8 @@ use crate::advice::{Access, Safety};
 
 pub const COLUMNS: [&str; 7] = ["", "id", "where", "resource", "what", "owner", "fix"];
 
+pub const WIDEST_PLACE: usize = 18;
+
 pub struct Row {
     pub is_new: bool,
     pub id: String,
@@ -26,7 +28,10 @@ impl Row {
         Self {
             is_new: lead.baseline == Some(Novelty::New),
             id: lead.id.clone(),
-            place: if places.len() > 1 { format!("{} workspaces", places.len()) } else { places.into_iter().collect() },
+            place: match Vec::from_iter(places).as_slice() {
+                all if all.len() < 2 || all.join(", ").len() <= WIDEST_PLACE => all.join(", "),
+                all => format!("{} +{}", lead.roots.first().map_or("", |root| &root.workspace), all.len() - 1),
+            },
             resource: lead.roots.first().map(|root| root.address.clone()).unwrap_or_default(),
             what: lead.in_short(),
             owner: lead
@@ -60,6 +65,9 @@ impl Finding {
                 format!("{attribute}: access is revoked")
             }
             (_, Cause::SharedOwnership | Cause::DuplicateOwner) => format!("two writers of {attribute}"),
+            (_, Cause::ImpureValue) if let Some(call) = call.filter(|_| !self.affected.is_empty()) => {
+                format!("{call} changes {} more", self.affected.len())
+            }
             (_, Cause::ImpureValue) if let Some(call) = call => format!("{call} in {attribute}"),
             (_, Cause::ImpureValue) if is_sure => format!("{attribute}: new each time"),
             (_, Cause::Normalization) if is_sure => format!("the API rewrites {attribute}"),
@@ -70,8 +78,10 @@ impl Finding {
         }
     }
 
+    /// Without the source or without a plan, it is not known whether there is a patch.
     fn fix_in_short(&self) -> &'static str {
         match (self.fix.has_patch, self.fix.safety) {
+            (false, _) if self.locations.is_empty() || self.timelines.is_empty() => "",
             (false, _) => "by hand",
             _ if self.fix.verified_at.is_some() => "verified",
             (_, Some(Safety::Unsafe)) => "--unsafe",

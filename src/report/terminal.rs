@@ -4,12 +4,12 @@ use comfy_table::{ContentArrangement, Table, presets};
 
 use super::fold::{Entry, fold};
 use super::job::{MENDED, MENDED_HEADING};
-use super::layout::{BOLD, DIM, GREEN, PLAIN, Page, RED, WIDTH, YELLOW};
-use super::summary::{COLUMNS, Row};
+use super::layout::{BOLD, DIM, GREEN, MARGIN, PLAIN, Page, RED, WIDTH, YELLOW};
+use super::summary::{COLUMNS, Row, WIDEST_PLACE};
 use super::{Report, inert};
 use crate::advice::Safety;
 use crate::report::finding::{Cause, ChainLink, Confidence, Finding, Location, Mark, NextStep, Status, Timeline};
-use crate::report::wording::{list, shorten};
+use crate::report::wording::{list, shorten, shorten_within};
 
 const MOST_RUNS: usize = 12;
 const MOST_ROWS: usize = 6;
@@ -17,7 +17,7 @@ const MOST_LINKS: usize = 5;
 const MOST_PROBLEMS: usize = 40;
 const MOST_DIFFS: usize = 3;
 const MOST_DIFF_LINES: usize = 8;
-const LONGEST_SNIPPET: usize = 50;
+const SHORTEST_SNIPPET: usize = 45;
 /// How many findings that raise no alarm are listed.
 const MOST_NOTES: usize = 20;
 
@@ -48,23 +48,18 @@ pub fn render(report: &Report) -> String {
         page.gap();
         finding(&mut page, entry, report.workspaces.len() > 1, detail);
     }
-    if let Some(first) = problems.first().filter(|first| !first.lead.timelines.is_empty()) {
+    if !problems.is_empty() {
         if detail != Detail::Lone {
             page.gap();
         }
-
-        page.labelled_command("more", &report.command(["explain", &first.lead.id]));
-        let offered = || problems.iter().map(|entry| &entry.lead.fix).filter(|fix| fix.has_patch);
-        let needs_unsafe = offered().all(|fix| fix.safety == Some(Safety::Unsafe)).then_some("--unsafe");
-        let patch = match detail {
-            Detail::Lone => report.patch_command(first.lead),
-            _ => offered().next().map(|_| report.fix_command(needs_unsafe)),
-        };
-        patch.iter().for_each(|command| page.labelled_command("patch", command));
+        next_commands(&mut page, report, &problems);
     }
     let that_are = |status| notes.iter().filter(|entry| entry.lead.status == status).collect::<Vec<_>>();
     brief(&mut page, report, MENDED_HEADING, &that_are(Status::Mended));
-    brief(&mut page, report, "No alarm: not known to have come back after an apply", &that_are(Status::Active));
+    let (failing, waiting): (Vec<_>, Vec<_>) =
+        that_are(Status::Active).into_iter().partition(|entry| entry.lead.fails_to_apply());
+    brief(&mut page, report, "Failing to apply", &failing);
+    brief(&mut page, report, "No alarm: not known to have come back after an apply", &waiting);
     if let Some(suspects) = report.suspects() {
         page.gap();
         page.paragraph(0, BOLD, suspects.heading);
@@ -94,7 +89,27 @@ pub fn render(report: &Report) -> String {
     page.text
 }
 
-pub const LEGEND: &str = "+ create  ~ update  ± replace  - delete  ? read  · no change  ✓ applied";
+fn next_commands(page: &mut Page, report: &Report, problems: &[Entry]) {
+    let first = problems[0].lead;
+    if first.timelines.is_empty() {
+        return page.field("patch", PLAIN, "A patch needs a plan: `tfflap fix plan.json --config DIR`.");
+    }
+    page.labelled_command("more", &report.command(["explain", &first.id]));
+    let has = |safety| problems.iter().any(|entry| entry.lead.fix.has_patch && entry.lead.fix.safety == Some(safety));
+    if report.workspaces.iter().all(|workspace| workspace.config_dir.is_none()) {
+        page.field("patch", PLAIN, "Add --config DIR for the lines of source, and a patch.");
+    } else if problems.len() == 1 {
+        report.patch_command(first).iter().for_each(|command| page.labelled_command("patch", command));
+    } else {
+        for (safety, label, flag) in [(Safety::Safe, "safe", None), (Safety::Unsafe, "unsafe", Some("--unsafe"))] {
+            if has(safety) {
+                page.labelled_command(label, &report.fix_command(flag));
+            }
+        }
+    }
+}
+
+pub const LEGEND: &str = "+ create  ~ update  ± replace  - delete  ? read  · no change  ✓ applied  ✗ failed";
 
 /// How much is said of a problem.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -109,7 +124,7 @@ pub enum Detail {
 
 fn table(page: &mut Page, problems: &[Entry], with_workspace: bool) {
     /// In columns, for each of [`COLUMNS`].
-    const WIDEST: [usize; 7] = [3, 10, 16, 34, 49, 18, 8];
+    const WIDEST: [usize; 7] = [3, 10, WIDEST_PLACE, 34, 49, 18, 8];
     let rows: Vec<_> = problems.iter().take(MOST_PROBLEMS).map(Row::of).collect();
     let is_shown =
         |at: &usize| rows.iter().any(|row| !row.cells()[*at].is_empty()) && (with_workspace || COLUMNS[*at] != "where");
@@ -130,7 +145,11 @@ pub fn finding(page: &mut Page, entry: &Entry, with_workspace: bool, detail: Det
     let lead = entry.lead;
     let style = if lead.needs_action() { RED.bold() } else { YELLOW.bold() };
     if detail == Detail::Few {
-        page.beside(style, &lead.id, &(lead.title.clone() + if lead.deliberate { " That may be meant." } else { "" }));
+        page.beside(
+            style,
+            &lead.id,
+            &(lead.title.clone() + if lead.deliberate { " This may be deliberate." } else { "" }),
+        );
         page.fields("now", lead.now.iter().filter(|_| lead.cost.access.is_some()));
     } else {
         page.paragraph(0, style, &tags(lead).join(" · "));
@@ -147,12 +166,9 @@ pub fn finding(page: &mut Page, entry: &Entry, with_workspace: bool, detail: Det
         account(page, lead, detail);
     }
     let source = |place: &Location| {
-        format!(
-            "{}:{}  {}",
-            place.path,
-            place.line,
-            shorten(&place.snippet.split_whitespace().collect::<Vec<_>>().join(" "), LONGEST_SNIPPET)
-        )
+        let start = format!("{}:{}  ", place.path, place.line);
+        let room = (WIDTH - MARGIN - 1).saturating_sub(start.len()).max(SHORTEST_SNIPPET);
+        start + &shorten_within(&place.snippet.split_whitespace().collect::<Vec<_>>().join(" "), room)
     };
     let mut places: Vec<_> =
         lead.locations.iter().filter(|place| detail != Detail::Few || place.root == 0).map(source).collect();
@@ -169,13 +185,14 @@ pub fn finding(page: &mut Page, entry: &Entry, with_workspace: bool, detail: Det
 
 fn tags(finding: &Finding) -> Vec<String> {
     let mut tags: Vec<_> = finding.baseline.iter().map(|novelty| novelty.to_string().to_uppercase()).collect();
-    let is_less_sure = finding.cause_confidence > finding.confidence && finding.cause != Cause::Unknown;
-    let cause = if is_less_sure {
-        format!("{} ({})", finding.cause, finding.cause_confidence)
-    } else {
-        finding.cause.to_string()
-    };
-    tags.extend([finding.verdict.to_string(), cause, finding.confidence.to_string()]);
+    let (verdict, cause, confidence) = (finding.verdict.to_string(), finding.cause, finding.confidence.to_string());
+    // Where the cause is less sure than the recurrence, the confidence must not seem to be about it.
+    tags.extend(match finding.cause_confidence {
+        _ if cause == Cause::Unknown => [verdict, confidence, "cause unknown".to_owned()],
+        own if own <= finding.confidence => [verdict, cause.to_string(), confidence],
+        Confidence::Possible => [verdict, confidence, format!("possible cause: {cause}")],
+        _ => [verdict, confidence, format!("likely cause: {cause}")],
+    });
     tags.extend((finding.status == Status::Resolved).then(|| finding.status.to_string()));
     tags.extend((finding.status == Status::Mended).then(|| MENDED.to_owned()));
     tags.extend(finding.deliberate.then(|| "may be deliberate".to_owned()));
@@ -232,7 +249,7 @@ fn account(page: &mut Page, finding: &Finding, detail: Detail) {
 fn remedy(page: &mut Page, finding: &Finding, detail: Detail) {
     let is_first = finding.cause_confidence == Confidence::Possible && detail != Detail::Paste;
     finding.next_step.iter().filter(|_| is_first).for_each(|step| match detail {
-        Detail::Few => page.field("first", PLAIN, &step.doubt),
+        Detail::Few => page.field("check", PLAIN, &step.doubt),
         _ => unsure(page, step),
     });
     page.field("fix", BOLD, &finding.fix.summary);
@@ -242,7 +259,10 @@ fn remedy(page: &mut Page, finding: &Finding, detail: Detail) {
     if detail == Detail::Few {
         page.fields("upgrade", finding.upgrades().take(1));
         // With no patch to take care of it, the reader acts on these lines alone.
-        return page.fields("risk", finding.fix.warning.iter().filter(|_| !finding.fix.has_patch));
+        return page.fields(
+            "risk",
+            finding.fix.warning.iter().filter(|_| !finding.fix.has_patch || finding.fix.changes_state),
+        );
     }
     page.fields("patch", finding.fix.patch_line().filter(|_| detail == Detail::All));
     finding.fix.warning.iter().for_each(|warning| page.field("risk", YELLOW, warning));
@@ -250,13 +270,13 @@ fn remedy(page: &mut Page, finding: &Finding, detail: Detail) {
         .remedies
         .iter()
         .filter(|advice| advice.kind == "ignore" && !finding.fix.summary.contains("ignore_changes"));
-    page.fields("else", ignoring.filter(|_| detail == Detail::Paste).map(|advice| &advice.summary));
+    page.fields("or", ignoring.filter(|_| detail == Detail::Paste).map(|advice| &advice.summary));
     page.fields("upgrade", finding.upgrades());
     finding.next_step.iter().filter(|_| !is_first).for_each(|step| unsure(page, step));
 }
 
 fn unsure(page: &mut Page, step: &NextStep) {
-    page.field("to tell", PLAIN, &step.doubt);
+    page.field("check", PLAIN, &step.doubt);
     page.command_line(&step.command);
 }
 
@@ -292,13 +312,9 @@ fn timeline(page: &mut Page, timeline: &Timeline, with_workspace: bool) {
     table.load_style(presets::NOTHING).set_content_arrangement(ContentArrangement::Disabled);
     table.add_row([labels[0].clone(), numbers]);
     for (row, label) in rows.iter().zip(&labels[1..]) {
-        let marks = strip(
-            row.cells
-                .iter()
-                .map(|cell| format!("{}{}", symbol(cell.mark), if cell.applied { "✓" } else { "" }))
-                .collect(),
-        );
-        let note = row.note.as_deref().filter(|_| spare >= 12).map(|note| textwrap::fill(&inert(note), spare));
+        let marks =
+            strip(row.cells.iter().map(|cell| format!("{}{}", symbol(cell.mark), cell.outcome_sign())).collect());
+        let note = row.note.as_deref().filter(|_| spare >= 12).map(|note| shorten(&inert(note), spare - 1));
         table.add_row([label.clone(), marks, note.unwrap_or_default()]);
     }
     table.lines().for_each(|line| page.text.push_str(&format!(" {}\n", line.trim_end())));
@@ -337,6 +353,9 @@ fn brief(page: &mut Page, report: &Report, heading: &str, entries: &[&Entry]) {
             lead.values.iter().take(1).flat_map(|change| &change.diff).take(2).filter(|_| lead.status == Status::Active)
         {
             page.paragraph(4, DIM, line);
+        }
+        if lead.fails_to_apply() {
+            page.paragraph(4, PLAIN, &lead.fix.summary);
         }
         let whose = lead.owners_line().map(|owners| format!("Owner: {owners}"));
         let writers = lead.writer_lines().into_iter().filter(|_| lead.status == Status::Active).take(1);

@@ -59,7 +59,38 @@ pub fn fill(text: &str, owners: &[(String, Value)], members: &[(String, Value)])
 
 /// Puts the two sides of an edit in place of `{live}` and `{wanted}`.
 pub fn with_sides(text: &str, edit: &Edit) -> String {
-    text.replace("{live}", &side(&edit.removed)).replace("{wanted}", &side(&edit.added))
+    let [live, desired] = sides(edit);
+    text.replace("{live}", &live).replace("{wanted}", &desired)
+}
+
+/// The live and the desired side in a few words each. Two long texts are cut around where they differ.
+pub fn sides(edit: &Edit) -> [String; 2] {
+    match (&edit.removed[..], &edit.added[..]) {
+        ([live], [desired]) if brief(live) == brief(desired) && live.embedded_json().is_none() => {
+            around_the_difference(live, desired, LONGEST_PHRASE)
+        }
+        (live, desired) => [side(live), side(desired)],
+    }
+}
+
+/// Each as a quoted text, in which white space shows, from shortly before the first letter that differs.
+pub fn around_the_difference(live: &Value, desired: &Value, most: usize) -> [String; 2] {
+    let texts = [live, desired].map(Value::to_string);
+    let common = texts[0].chars().zip(texts[1].chars()).take_while(|(a, b)| a == b).count();
+    let is_short = texts.iter().all(|text| text.chars().count() <= most);
+    let skipped = if is_short { 0 } else { common.saturating_sub(most / 2) };
+    let cut = |text: String| shorten(&text.chars().skip(skipped).collect::<String>(), most);
+    texts.map(|text| if skipped > 0 { format!("…{}", cut(text)) } else { cut(text) })
+}
+
+/// The start and the end of a long line.
+pub fn shorten_within(text: &str, most: usize) -> String {
+    let letters: Vec<char> = text.chars().collect();
+    match letters.len() > most {
+        true if text.ends_with('…') => shorten(text, most),
+        true => letters[..most / 3].iter().chain(&['…']).chain(&letters[letters.len() - most * 2 / 3..]).collect(),
+        false => text.to_owned(),
+    }
 }
 
 pub fn shorten(text: &str, most: usize) -> String {

@@ -31,13 +31,12 @@ pub fn generated(text: &str) -> Option<Generated> {
         ]
         .map(|(text, look)| (pattern(text), look))
     });
-    // The version of the policy language is a date.
+    // A document may give the version of its format as a date, as an IAM policy does.
+    static VERSION: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r#"(?i-u)version\\?"?\s*[:=]\s*\\?"?20\d\d-\d\d-\d\d\b"#));
     let by_pattern = || {
-        PATTERNS
-            .iter()
-            .filter(|_| !text.contains("\"2012-10-17\""))
-            .find(|(pattern, _)| pattern.is_match(text))
-            .map(|(_, look)| *look)
+        let rest = VERSION.replace_all(text, "");
+        PATTERNS.iter().find(|(pattern, _)| pattern.is_match(&rest)).map(|(_, look)| *look)
     };
     kept(text).map_or_else(by_pattern, |shape| shape.generated)
 }
@@ -94,4 +93,19 @@ pub fn is_qualified(text: &str) -> bool {
     let starts = ["arn:", "https://", "projects/", "folders/", "organizations/", "b/"];
     let by_shape = || starts.iter().any(|start| text.starts_with(start)) || text.matches('/').count() >= 4;
     kept(text).map_or_else(by_shape, |shape| shape.qualified)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_version_of_a_document_is_no_time_and_hides_none() {
+        for version in
+            [r#"{"Version":"2012-10-17""#, r#"{"Version": "2008-10-17""#, "AWSTemplateFormatVersion: 2010-09-09"]
+        {
+            assert!(generated(version).is_none(), "{version}");
+            assert!(generated(&format!("{version}, \"Sid\": \"2026-03-01T10:00:00Z\"")) == Some(Generated::Time));
+        }
+    }
 }

@@ -113,7 +113,7 @@ fn a_report_that_a_filter_has_emptied_says_so() {
         assert!(ran.out.contains("1 problem of other owners") && !ran.out.contains("No problem seen"), "{}", ran.out);
     }
     folder.write("tfflap.toml", "[[ignore]]\naddress = \"acme_thing.a\"\nreason = \"later\"\n");
-    assert!(folder.run("analyze plans").out.starts_with("Nothing to show, but 1 problem ignored"));
+    assert!(folder.run("analyze plans").out.starts_with("Nothing to show, apart from 1 problem ignored"));
 }
 
 #[test]

@@ -162,10 +162,7 @@ fn a_literal_is_advised_only_in_place_of_a_literal() {
         let blocks = json!([{"address": "acme_thing.b"}, {"address": THING, "expressions": {"value": expression}}]);
         Folder::of(vec![configured(plan, blocks); 3]).analyze("").findings()[0]["fix"].clone()
     };
-    assert_eq!(
-        fix(json!({"constant_value": "utf8"}))["summary"],
-        "Write value as \"UTF8\", which is what the API returns."
-    );
+    assert_eq!(fix(json!({"constant_value": "utf8"}))["summary"], "Match what the API returns: set value = \"UTF8\".");
     let computed = fix(json!({"references": ["acme_thing.b.value", "acme_thing.b"]}));
     assert!(computed["hcl"].is_null() && computed["summary"].as_str().unwrap().contains("made from acme_thing.b"));
 }
@@ -218,4 +215,19 @@ fn a_value_that_moves_to_another_member_is_normalization_and_another_value_there
         folder.analyze("--applied").findings()[0]["cause"].clone()
     };
     assert_eq!((cause("deployer"), cause("builder")), (json!("normalization"), json!("not-persisted")));
+}
+
+#[test]
+fn what_a_replacement_resets_beside_its_reason_is_no_cause() {
+    let cause = |live: &str, wanted: &str| {
+        let before = json!({"id": "f", "arg": [{"mode": "IN", "name": "n", "type": live}]});
+        let after = json!({"id": "f", "arg": [{"name": "n", "type": wanted}]});
+        let plan = Plan::new().change("acme_function.f", &["delete", "create"], before, after);
+        let plan = plan.with("/change/replace_paths", json!([["arg", 0, "type"]]));
+        let finding = Folder::of([plan.clone(), plan.clone(), plan]).analyze("--applied").findings().remove(0);
+        assert_eq!(finding["values"].as_array().unwrap().len(), 1);
+        assert_ne!(finding["cause_confidence"], "confirmed");
+        finding["cause"].as_str().unwrap().to_owned()
+    };
+    assert_eq!([cause("integer", "int"), cause("bigint", "text")], ["normalization", "not-persisted"]);
 }

@@ -79,7 +79,7 @@ fn what_is_not_downloaded_is_counted_and_no_secret_is_shown() {
         ran.out,
         ran.err
     );
-    assert!(ran.out.starts_with("1 problem in 1 resource, by the source alone"), "{}", ran.out);
+    assert!(ran.out.starts_with("1 problem (1 resource, source only)"), "{}", ran.out);
 }
 
 #[test]
@@ -100,4 +100,39 @@ fn an_impure_value_counts_only_where_it_is_taken_and_stored() {
         "hash_wo = bcrypt(\"a\")",
     ];
     assert_eq!(arguments.map(code), [2, 0, 2, 0]);
+}
+
+#[test]
+fn an_impure_default_tag_counts_only_for_what_takes_that_providers_tags() {
+    let with = |provider: &str, resource: &str| {
+        let text =
+            format!("provider \"aws\" {{\n{provider}\n}}\nprovider \"aws\" {{\nalias = \"plain\"\n}}\n{resource}\n");
+        alarms(&[("main.tf", &text)]).len()
+    };
+    let (tagged, topic) = ("default_tags {\ntags = { At = timestamp() }\n}", "resource \"aws_sns_topic\" \"t\" {}");
+    assert_eq!(with(tagged, topic), 1);
+    let look_alikes = [
+        with("assume_role {\nsession_name = timestamp()\n}", topic),
+        with(tagged, "resource \"aws_sns_topic\" \"t\" { provider = aws.plain }"),
+        with(tagged, "resource \"aws_route\" \"untagged\" {}"),
+        with(&format!("{tagged}\nignore_tags {{\nkeys = [\"At\"]\n}}"), topic),
+    ];
+    assert_eq!(look_alikes, [0; 4]);
+}
+
+#[test]
+fn two_documents_that_are_not_known_yet_are_not_taken_for_one() {
+    let kinds = |second: &str| {
+        let policy = |name: &str, document: &str| {
+            format!(
+                "resource \"aws_s3_bucket_policy\" \"{name}\" {{\nbucket = aws_s3_bucket.b.id\n\
+                 policy = acme_document.{document}.json\n}}\n"
+            )
+        };
+        let rest = "resource \"aws_s3_bucket\" \"b\" {}\nresource \"acme_document\" \"one\" {}\n\
+            resource \"acme_document\" \"two\" {}\n";
+        let text = [rest, &policy("a", "one"), &policy("b", second)].concat();
+        Folder::new().write("main.tf", text).run("check --format json").findings()[0]["remedies"][0]["kind"].clone()
+    };
+    assert_eq!(["two", "one"].map(kinds), ["manual", "forget"]);
 }

@@ -57,7 +57,7 @@ fn assert_refused(folder: &Folder, reason: &str) {
     let before = files(&folder.path("config"));
     for ran in [folder.run(FIX), write(folder)] {
         let said = ran.err.split_whitespace().collect::<Vec<_>>().join(" ");
-        assert!(said.contains("no patch") && said.contains(reason) && said.contains(" fix "), "{}", ran.err);
+        assert!(said.contains("no patch") && said.contains(reason) && said.contains(" by hand "), "{}", ran.err);
         assert_eq!((ran.code, &*ran.out), (0, ""));
     }
     assert_eq!(files(&folder.path("config")), before);
@@ -183,7 +183,7 @@ fn one_finding_can_be_picked() {
     let patch = folder.run(&format!("{FIX} --finding {}", &database["id"].as_str().unwrap()[..6])).out;
     assert_eq!(patch.lines().filter(|line| line.starts_with("+ ")).collect::<Vec<_>>(), ["+  encoding = \"UTF8\""]);
     let ran = folder.run(&format!("{FIX} --finding nothing"));
-    assert!(ran.code == 1 && ran.err.contains("0 active findings start with nothing"), "{}", ran.err);
+    assert!(ran.code == 1 && ran.err.contains("no active finding has the id nothing"), "{}", ran.err);
 }
 
 #[test]

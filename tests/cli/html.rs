@@ -63,7 +63,7 @@ fn a_cascade_is_drawn_from_cause_to_effect() {
             "aws_ssm_parameter.policy_hash"
         ]
     );
-    assert_holds(&page, &["via depends_on", "Drags along"]);
+    assert_holds(&page, &["via depends_on", "Changes with it"]);
 }
 
 #[test]

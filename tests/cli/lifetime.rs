@@ -177,7 +177,7 @@ fn one_scanner_is_one_entry_one_count_and_one_line() {
     assert_eq!(job.analyze("").findings().len(), 3);
     for format in ["text", "markdown", "html"] {
         let out = job.run(&format!("analyze --format {format}")).out;
-        let signs = ["1 problem in", "1 new, 0 ongoing", "acme_net.a 6", "acme_net.b 6", "acme_disk.c 6"];
+        let signs = ["1 problem (", "1 new, 0 ongoing", "acme_net.a 6", "acme_net.b 6", "acme_disk.c 6"];
         let words = out.split_whitespace().collect::<Vec<_>>().join(" ");
         assert!(signs.iter().all(|sign| words.contains(sign)) && out.matches("ongoing").count() >= 3, "{out}");
     }

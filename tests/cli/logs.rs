@@ -208,3 +208,11 @@ fn a_time_that_the_source_now_makes_once_is_mended() {
     };
     assert_eq!(["timestamp()", "terraform_data.once.input"].map(status), ["active", "mended"]);
 }
+
+#[test]
+fn plans_in_an_archive_are_not_passed_over_in_silence() {
+    let mut archive = tar::Builder::new(Vec::new());
+    archive.append_dir_all(".", crate::support::project("snapshots/sg-inline-vs-rule")).unwrap();
+    let ran = Folder::new().write("all.tar", archive.into_inner().unwrap()).run("analyze all.tar");
+    assert!(ran.code == 1 && ran.err.contains("Unpack it"), "{}", ran.err);
+}

@@ -253,3 +253,12 @@ fn the_logs_kept_as_evidence_do_not_count_as_runs() {
     let runs = history["workspaces"][0]["runs"].as_array().unwrap();
     assert_eq!(runs.iter().map(|run| &run["holds"][0]).collect::<Vec<_>>(), ["plan"]);
 }
+
+#[test]
+fn a_key_that_is_set_but_empty_does_not_put_one_in_the_store() {
+    let folder = Folder::of([Plan::new().keep("acme_thing.a", json!({"id": "a"}))]);
+    let record = || finish(folder.command("record plans").env("TFFLAP_KEY", ""));
+    let refused = record();
+    assert!(refused.code == 1 && refused.err.contains("set but empty") && !folder.path(".tfflap/key").exists());
+    assert_eq!((folder.run("record plans").code, record().code), (0, 0));
+}

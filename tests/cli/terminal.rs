@@ -99,3 +99,17 @@ fn by_default_a_table_comes_first_and_each_problem_gets_a_few_lines() {
     assert!(one.lines().count() <= 24, "{one}");
     insta::assert_snapshot!("one", one);
 }
+
+#[test]
+fn two_sides_never_look_alike() {
+    let long = "some words ".repeat(30);
+    for (live, wanted) in
+        [("select 1\nfrom t".to_owned(), "select 1\nfrom t\n".to_owned()), (format!("{long}a"), format!("{long}b"))]
+    {
+        let plan =
+            || Plan::new().update("acme_thing.a", json!({"id": "a", "body": live}), json!({"id": "a", "body": wanted}));
+        let diff = Folder::of([plan(), plan(), plan()]).analyze("--applied").findings()[0]["values"][0]["diff"].clone();
+        let [ours, theirs] = [0, 1].map(|at| diff[at].as_str().unwrap()[2..].trim().to_owned());
+        assert!(ours != theirs && ours.len() < 80, "{diff}");
+    }
+}

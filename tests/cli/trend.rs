@@ -102,7 +102,7 @@ fn the_headline_the_page_and_the_trend_count_the_same_problems() {
     for (until, open) in [("2026-01-14", 3), ("2026-01-24", 2)] {
         let input = format!("plans --applied --until {until}");
         assert!(folder.run(&format!("analyze {input}")).out.starts_with(&format!("{open} problems")));
-        assert!(folder.run(&format!("analyze {input} --format html")).out.contains(&format!("{open} problems in")));
+        assert!(folder.run(&format!("analyze {input} --format html")).out.contains(&format!("{open} problems (")));
         assert_eq!(weeks(&trend(&folder, &input)).last().unwrap()[0], open);
     }
 }

@@ -29,11 +29,10 @@ pub fn drivers(fleet: &Fleet, id: InstanceId, step: &Step, targeted: &Targeted) 
             let found = or_else(walk.source_of_unknown(attribute), || walk.by_its_old_value(edit));
             or_else(found, || walk.beside_it_in_a_paste(edit))
         }
-        // A log prints a sensitive value that is unknown like any other.
         (Target::Attribute(_), Some(attribute))
             if fleet.history(id.workspace).is_printed(step.first) && edit.added.iter().any(Value::is_known_secret) =>
         {
-            walk.through(&walk.trace(attribute), yields_unknown)
+            walk.through(&walk.trace(attribute), may_yield_unknown)
         }
         (Target::Attribute(path), Some(attribute)) if !drifted => {
             let before = step.previous.map(|run| fleet.seen(id, run).desired().at(path));
@@ -130,6 +129,12 @@ fn yields_unknown(seen: &Seen, attribute: Option<&str>) -> bool {
     seen.action() != Action::NoOp && (desired.has_unknown() || seen.action() == Action::Read)
 }
 
+/// A log prints a sensitive value that is unknown like any other.
+fn may_yield_unknown(seen: &Seen, attribute: Option<&str>) -> bool {
+    let is_sensitive = attribute.is_some_and(|name| seen.desired().get(name).is_known_secret());
+    yields_unknown(seen, attribute) || (is_sensitive && changes_value(seen, attribute))
+}
+
 fn changes_value(seen: &Seen, attribute: Option<&str>) -> bool {
     changes(seen, None) && attribute.is_some_and(|name| !same(seen.live().get(name), seen.desired().get(name)))
 }
@@ -162,7 +167,8 @@ impl Walk<'_, '_> {
         if !trace.impure.is_empty() {
             return Vec::new();
         }
-        or_else(self.through(&trace, yields_unknown), || {
+        let is_printed = self.fleet.history(self.id.workspace).is_printed(self.run);
+        or_else(self.through(&trace, if is_printed { may_yield_unknown } else { yields_unknown }), || {
             let argument = self.fleet.block(self.id, self.run).and_then(|block| block.arguments.get(attribute));
             let may_have_dynamic_block =
                 matches!(self.fleet.seen(self.id, self.run).desired().get(attribute), Value::List(_));

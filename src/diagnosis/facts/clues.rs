@@ -235,12 +235,15 @@ impl Returns<'_, '_, '_> {
         let is_a_new_trigger = attributes.role(&edit.path) == Role::Trigger
             && *shape != Shape::NotPrinted
             && sides(edit).is_some_and(|sides| sides.iter().all(|value| value.look().is_some()));
+        // An API that rewrites a value does so after every write, which a quiet plan between two returns contradicts.
+        let is_now_and_then =
+            self.undoer != Undoer::OwnApply && self.kept_in().iter().any(|run| *run > self.all[0].first);
         let is_new = is_alone && (is_newer(edit) || is_a_new_trigger);
         vec![
             (
                 Clue::MeansTheSame,
                 match shape {
-                    Shape::Respelled(_) => Answer::Yes,
+                    Shape::Respelled(_) => Answer::if_seen(!is_now_and_then, true),
                     // Two values that look unrelated may still be an alias and an id.
                     Shape::Stuck
                     | Shape::Rewritten

@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use super::ending::Ending;
 use super::fact::{Fact, Part};
 use super::mending;
-use crate::catalog::Always;
+use crate::catalog::{Always, ProviderDefault};
 use crate::compare::same;
 use crate::diagnosis::attribute::{Role, Setting, is_write_only};
 use crate::diagnosis::changes::{Evidence, Occurrence, Series, Start, Target};
 use crate::diagnosis::fleet::InstanceId;
-use crate::graph::{DEPENDS_ON, Trace};
+use crate::graph::{DEPENDS_ON, ImpureSource, Trace};
 use crate::snapshot::configuration::{Block, Form, Place};
 use crate::snapshot::patterns::{Generated, has_salted_hash};
 use crate::snapshot::{Action, Name, Value};
@@ -179,7 +179,9 @@ fn origins(evidence: &Evidence, id: InstanceId, series: &Series) -> Vec<Found> {
         (Target::Attribute(path), _) if !last.drifted && !last.edit.is_unknown() => {
             of_known(evidence, id, series, &path[0])
         }
-        (Target::Creation, _) if series.is_current => of_arguments(),
+        (Target::Creation, _) if series.is_current => {
+            of_arguments().into_iter().chain(of_defaults(evidence, id, run)).collect()
+        }
         (Target::Whole, Action::Read) => {
             let plan = evidence.history(id.workspace).runs[run].plan.as_ref();
             let always_defers =
@@ -245,6 +247,31 @@ fn of_new(evidence: &Evidence, id: InstanceId, run: usize, attribute: &Name) -> 
     found
         .retain(|found| !found.is_mended && (desired.has_unknown() || (holds_a_time && is_known_when_planning(found))));
     found
+}
+
+/// For an instance that is yet to be created: the calls in what its provider's block gives to every resource.
+fn of_defaults(evidence: &Evidence, id: InstanceId, run: usize) -> Vec<Found> {
+    let attributes = evidence.attributes(id, run);
+    let source = evidence.source(id.workspace).filter(|_| attributes.has_source());
+    let (Some(source), Some(block)) = (source, attributes.block) else { return Vec::new() };
+    let trace = evidence.trace_provider(id.workspace, run);
+    // Which of its keys `ignore_changes` covers, and with what effect, differs between versions of the provider.
+    let reaches_it = |call: &&ImpureSource| {
+        let [provider, setting, ..] = &call.lands_under[..] else { return false };
+        let is_it = |entry: &ProviderDefault| {
+            entry.setting == *setting
+                && attributes.is_computed(&[entry.attribute.as_str().into()])
+                && entry.unless.as_ref().is_none_or(|name| !source.module.provider_settings.contains_key(name))
+        };
+        block.ignore_changes.is_empty()
+            && source.provider_of(evidence.address(id)).as_ref() == Some(provider)
+            && evidence.catalog.provider_defaults.iter().any(is_it)
+    };
+    let found = |ImpureSource { call, via, .. }: &ImpureSource| Found {
+        via: via.clone(),
+        ..Found::new(None, Origin::Call { place: call.place.clone(), function: call.function.clone() })
+    };
+    trace.impure.iter().filter(reaches_it).map(found).collect()
 }
 
 fn trail(evidence: &Evidence, id: InstanceId, trace: &Trace, attribute: &Name) -> Found {

@@ -178,7 +178,10 @@ fn is_rewriting((live, desired): (&str, &str)) -> bool {
         text.split_once('/').and_then(|(start, _)| start.rsplit_once(':')).filter(|_| text.starts_with("arn:"))
     });
     let is_an_alias = matches!(sorts, [Some((service, sort)), Some((same, other))] if service == same && sort != other);
-    is_part_of(&live_text, &desired_text)
+    let is_spelled_out =
+        desired.len() >= SHORTEST_PART && live_text.starts_with(&desired_text) && live.chars().all(char::is_alphabetic);
+    is_spelled_out
+        || is_part_of(&live_text, &desired_text)
         || is_part_of(&desired_text, &live_text)
         || is_an_alias
         || is_id(live) != is_id(desired)

@@ -10,7 +10,7 @@ const HEAD: &str = r#"# Guessed by `tfflap init`. Check each workspace, and then
 # Run `init` before each plan, as a fresh checkout and a change of backend both need.
 init = true
 
-# The history is in .tfflap, which belongs in .gitignore. In CI, keep it in S3 and set TFFLAP_KEY.
+# The history is in .tfflap, which git leaves out. In CI, keep it in S3 and set TFFLAP_KEY.
 # store = "s3://BUCKET/history"
 
 # Fail only on an alarm that the baseline lacks.

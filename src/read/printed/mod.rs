@@ -75,7 +75,11 @@ fn read_tar(source: impl Read, label: &str, pool: &Pool, found: &mut Found) -> R
     for member in tar::Archive::new(source.take(MOST_BYTES)).entries()? {
         let member = member.map_err(|_| Fault::Compression)?;
         let (name, known) = (member.path()?.to_string_lossy().into_owned(), found.runs.len());
-        read_log(stream(BufReader::new(member))?, label, pool, found)?;
+        let (head, plain) = peek(stream(BufReader::new(member))?)?;
+        if head.starts_with(b"{") && lines::is_terraform_json(&String::from_utf8_lossy(&head)) {
+            found.warnings.push(format!("{label}: {name} is JSON, and only logs are read from an archive. Unpack it"));
+        }
+        read_log(plain, label, pool, found)?;
         members.push((name, found.runs.split_off(known)));
     }
     members.sort_by(|(a, _), (b, _)| natord::compare(a, b));

@@ -72,7 +72,7 @@ impl<'a> Card<'a> {
     }
 
     fn fix_command(&self) -> Option<String> {
-        Some(self.report.patch_command(self.finding)?.replacen(" --verify", " --verify --write", 1))
+        self.report.patch_command(self.finding)
     }
 
     fn explain_command(&self) -> String {

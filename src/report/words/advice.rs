@@ -1,20 +1,23 @@
 //! What to say of a remedy.
 
+use std::collections::BTreeSet;
+
 use super::{conflict, loss};
 use crate::advice::{Addition, Cure, Effect, Manual, Remedy, Upgrade};
 use crate::catalog::PatchEdit;
 use crate::compare::Edit;
 use crate::compare::Spelling;
 use crate::diagnosis::changes::Evidence;
-use crate::diagnosis::facts::Observed;
+use crate::diagnosis::facts::{Observed, Part, Shape};
 use crate::diagnosis::fleet::InstanceId;
 use crate::diagnosis::problem::Problem;
+use crate::diagnosis::terms::Cause;
 use crate::report::finding::Advice;
-use crate::report::wording::{list, side, with_sides};
-use crate::snapshot::{Value, path_text};
+use crate::report::wording::{list, side, sides, with_sides};
+use crate::snapshot::schema::Collection;
+use crate::snapshot::{Action, Value, path_text, patterns};
 
-const FORGET_FIRST: &str = "Destroying either side removes what is live. Forget an address with a removed block \
-    (destroy = false), and import what you move.";
+const FORGET_FIRST: &str = "Destroying either resource deletes what is live. Use a removed block with destroy = false, and import what you move.";
 
 pub fn advice(evidence: &Evidence, problem: &Problem, remedy: Remedy) -> Advice {
     let name = |id: &InstanceId| match problem.roots.iter().all(|root| root.id.workspace == id.workspace) {
@@ -30,10 +33,11 @@ pub fn advice(evidence: &Evidence, problem: &Problem, remedy: Remedy) -> Advice 
             format!("Move each inline {} entry of {} to its own {into}, and import it.", list(attributes), name(owner))
         }
         Cure::Absorb { keeper, others, additions } => {
-            let forget = format!("forget {} without destroying anything", names(others));
-            match &additions[..] {
-                [] => format!("Keep {}, and {forget}.", name(keeper)),
-                _ => format!("Declare {} in {}, and {forget}.", list(additions.iter().map(addition)), name(keeper)),
+            let forget = format!("take {} out of the source and the state, without destroying anything", names(others));
+            let additions: BTreeSet<_> = additions.iter().map(|each| addition(each, &names(others))).collect();
+            match additions.is_empty() {
+                true => format!("Keep {}, and {forget}.", name(keeper)),
+                false => format!("Add {} of {}. Then {forget}.", list(additions), name(keeper)),
             }
         }
         Cure::Rename { keeper, others, argument } => {
@@ -43,24 +47,16 @@ pub fn advice(evidence: &Evidence, problem: &Problem, remedy: Remedy) -> Advice 
             documented.map(|(advice, owner)| conflict::fill(evidence, problem, advice.fix, owner)).unwrap_or_default()
         }
         Cure::Switch { cure, .. } => evidence.catalog.cures[*cure].says.clone(),
-        Cure::WriteLive { instance, edits, in_place: false } => {
-            let origin = |edit: &Edit| {
-                let attribute = edit.attribute().filter(|_| edit.path.len() == 1 && !edit.removed.is_empty())?;
-                let trace = evidence.trace(*instance, evidence.current(*instance)?.0, attribute);
-                let block = &trace.origins.first()?.block;
-                Some(format!(" It is made from {block}, so convert that value or take another attribute."))
-            };
-            sentence(list(edits.iter().map(write_live))) + &edits.iter().find_map(origin).unwrap_or_default()
-        }
+        Cure::WriteLive { instance, edits, in_place: false } => write_all_live(evidence, problem, *instance, edits),
         Cure::WriteLive { edits, .. } => format!("Give {} the live value as a literal.", paths(edits.iter())),
         Cure::MoveValue { from, to, .. } => {
             format!("Give the value of {} as {to}, which is where the API reports it.", path_text(&from.path))
         }
         Cure::Pin(pins) => {
             let (paths, value) = (paths(pins.iter().map(|(_, edit)| edit)), side(&pins[0].1.added));
-            format!("Write {paths} as {value}, so that no pipeline can pass another value.")
+            format!("Set {paths} = {value} in the source, so that no pipeline can pass another value.")
         }
-        Cure::MakeOnce(_) => "Make the value once, in a terraform_data resource that keeps it.".to_owned(),
+        Cure::MakeOnce(_) => "Move the call into a terraform_data resource that keeps its first result.".to_owned(),
         Cure::DropDependsOn(data) => {
             format!("Drop the depends_on of {}, so that it is read while planning.", name(data))
         }
@@ -68,8 +64,7 @@ pub fn advice(evidence: &Evidence, problem: &Problem, remedy: Remedy) -> Advice 
         Cure::Ignore { changes, .. } => {
             let mut ids: Vec<_> = changes.iter().map(|(id, _)| *id).collect();
             ids.dedup();
-            let paths = paths(changes.iter().map(|(_, edit)| edit));
-            format!("Have {} leave {paths} alone, with ignore_changes.", names(&ids))
+            add_ignore_changes(changes.iter().map(|(id, edit)| ignorable(evidence, *id, edit)), &names(&ids))
         }
         Cure::IgnoreInProvider { setting, keys, .. } => {
             let setting = &evidence.catalog.provider_ignores[*setting];
@@ -102,47 +97,122 @@ pub fn advice(evidence: &Evidence, problem: &Problem, remedy: Remedy) -> Advice 
 }
 
 fn paths<'a>(edits: impl Iterator<Item = &'a Edit>) -> String {
-    list(edits.map(|edit| path_text(&edit.path)).collect::<std::collections::BTreeSet<_>>())
+    list(edits.map(|edit| path_text(&edit.path)).collect::<BTreeSet<_>>())
 }
 
-fn sentence(words: String) -> String {
-    let mut letters = words.chars();
-    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).chain(['.']).collect()
+fn addition(Addition { path, values, .. }: &Addition, others: &str) -> String {
+    let is_plain = |value: &Value| value.scalar_text().is_some_and(|text| !patterns::is_unique(text));
+    let what = if values.iter().all(is_plain) { side(values) } else { format!("what {others} declares") };
+    format!("{what} to {}", path_text(path))
 }
 
-fn addition(addition: &Addition) -> String {
-    format!("{} under {}", side(&addition.values), path_text(&addition.path))
+/// As `ignore_changes` takes it, as far as the plan alone tells: `spec[0].replicas` or `tags["Owner"]`.
+fn ignorable(evidence: &Evidence, id: InstanceId, edit: &Edit) -> String {
+    let Some(((run, desired), top)) = evidence.current(id).zip(edit.attribute()) else { return path_text(&edit.path) };
+    let (attributes, mut text) = (evidence.attributes(id, run), top.to_string());
+    for (depth, name) in edit.path.iter().enumerate().skip(1) {
+        let outer = &edit.path[..depth];
+        let key = path_text(std::slice::from_ref(name));
+        text += &match desired.at(outer) {
+            _ if attributes.collection(outer) == Some(Collection::Set) => break,
+            Value::List(blocks) if blocks.len() == 1 => format!("[0].{key}"),
+            Value::List(_) => format!("[INDEX].{key}"),
+            _ if name.starts_with(Value::REDACTED_KEY) || attributes.is_object(outer) == Some(true) => {
+                format!(".{key}")
+            }
+            _ => format!("[{}]", Value::Text(name.clone())),
+        };
+    }
+    text
+}
+
+/// `fix` says the same, with the paths that it writes.
+pub fn add_ignore_changes<T: ToString>(paths: impl IntoIterator<Item = T>, resources: &str) -> String {
+    const MOST: usize = 6;
+    let mut paths = Vec::from_iter(paths.into_iter().map(|path| path.to_string()).collect::<BTreeSet<_>>());
+    if paths.len() > MOST {
+        paths.splice(MOST.., ["…".to_owned()]);
+    }
+    format!("Add ignore_changes = [{}] to the lifecycle block of {resources}.", paths.join(", "))
+}
+
+fn write_all_live(evidence: &Evidence, problem: &Problem, instance: InstanceId, edits: &[Edit]) -> String {
+    let mut shapes = problem.facts.iter().map(|fact| match &fact.observed {
+        Observed::Recurrence(seen) => Some(&seen.shape),
+        _ => None,
+    });
+    let first = shapes.next().flatten();
+    match first.filter(|_| shapes.all(|shape| shape == first)) {
+        Some(Shape::SetByProvider(setting)) => {
+            format!("Remove {}, which {setting} of the provider sets too.", paths(edits.iter()))
+        }
+        Some(Shape::OfReferent(other, attribute)) => {
+            format!("Set {} to {}.{attribute}, as the API returns it.", paths(edits.iter()), evidence.address(*other))
+        }
+        // No plan has found the object, so the API has returned nothing.
+        Some(Shape::Vanishes) => {
+            let each = edits.iter().map(|edit| format!("{} = {}", path_text(&edit.path), side(&edit.removed)));
+            format!("Try {}, in lower case.", list(each))
+        }
+        _ => {
+            // A literal would go stale where the value is made from another resource.
+            let each = |edit: &Edit| {
+                let is_rewritten = edit.path.len() == 1 && !edit.removed.is_empty() && !edit.added.is_empty();
+                let trace =
+                    evidence.trace(instance, evidence.current(instance)?.0, edit.attribute().filter(|_| is_rewritten)?);
+                let (path, [live, desired]) = (path_text(&edit.path), sides(edit));
+                Some(format!(
+                    "convert what {path} takes from {}, so that {desired} becomes {live}",
+                    trace.origins.first()?.block
+                ))
+            };
+            format!(
+                "Match what the API returns: {}.",
+                list(edits.iter().map(|edit| each(edit).unwrap_or_else(|| write_live(edit))))
+            )
+        }
+    }
 }
 
 fn write_live(edit: &Edit) -> String {
     let path = path_text(&edit.path);
     match (&edit.removed[..], &edit.added[..]) {
+        ([], [only @ Value::Map(_)]) if only.is_blank() => format!("leave out the empty {path} block"),
+        ([], [Value::Map(_)]) if edit.of_elements => format!("remove that {path} block"),
         ([], _) if edit.of_elements => format!("take {} out of {path}", side(&edit.added)),
         (live, [_, ..]) if live.iter().all(|each| each.is_blank() && matches!(each, Value::Number(_))) => {
             format!("remove {path}")
         }
-        (live, []) => format!("declare {} in {path}", side(live)),
+        (live, []) if edit.of_elements => format!("add {} to {path}", side(live)),
+        (live, []) => format!("set {path} = {}", side(live)),
         _ if let Some([inner, ..]) =
             edit.inside_json().as_deref().filter(|_| edit.spelling() == Some(Spelling::Json)) =>
         {
-            format!("write {} in {path} as the API returns it", path_text(&inner.path))
+            format!("write {} in {path} in the live form", path_text(&inner.path))
         }
         _ if matches!(edit.spelling(), Some(Spelling::Json)) => {
-            format!("write {path} with jsonencode(), as the API returns it")
+            format!("write {path} in the live layout, for which jsonencode() usually does")
+        }
+        ([live], [desired]) if live.text().is_some() && live.text() == desired.text().map(str::trim) => {
+            format!("trim the white space around {path}")
         }
         _ if matches!(edit.spelling(), Some(Spelling::Order)) => {
-            format!("list {path} in the order in which the API returns it")
+            format!("list {path} in the live order")
         }
         ([live], _)
             if !live.has_secret()
-                && live.scalar_text().is_some_and(|text| {
-                    text.len() <= 60 && !text.contains('\n') && !crate::snapshot::patterns::is_unique(text)
-                }) =>
+                && live
+                    .scalar_text()
+                    .is_some_and(|text| text.len() <= 60 && !text.contains('\n') && !patterns::is_unique(text)) =>
         {
-            format!("write {path} as {live}, which is what the API returns")
+            if edit.of_elements {
+                format!("write {} in {path} as {live}", side(&edit.added))
+            } else {
+                format!("set {path} = {live}")
+            }
         }
         ([], [_]) => format!("remove {path}"),
-        _ => format!("write {path} as the API returns it"),
+        _ => format!("write {path} in the live form"),
     }
 }
 
@@ -163,6 +233,8 @@ pub fn upgrade(Upgrade { provider, fix, in_use, constraint }: &Upgrade) -> Strin
 
 fn by_hand(evidence: &Evidence, problem: &Problem, manual: &Manual) -> String {
     let paths = paths(problem.roots.iter().flat_map(|root| &root.edits));
+    let is_created =
+        |root: &Part| root.last_run().is_some_and(|run| evidence.seen(root.id, run).action() == Action::Create);
     match manual {
         Manual::Documented { owner, fix } => return conflict::fill(evidence, problem, fix, *owner),
         Manual::Known { fix, edit } => return with_sides(fix, edit),
@@ -199,8 +271,7 @@ fn by_hand(evidence: &Evidence, problem: &Problem, manual: &Manual) -> String {
         }
         Manual::StopWriter { opens_access: true } => {
             return format!(
-                "Find and stop whatever changes {paths}. It may open access, so do not ignore it: the applies \
-                 are what closes it again."
+                "Find and stop whatever changes {paths}. It decides who has access, so do not ignore it: only the applies put it right again."
             );
         }
         Manual::StopWriter { .. } => {
@@ -233,9 +304,15 @@ fn by_hand(evidence: &Evidence, problem: &Problem, manual: &Manual) -> String {
             "Apply this workspace from one branch and one pipeline, and build any archive that it hashes \
              reproducibly."
         }
+                Manual::DeclareInOnePlace if problem.ruling.cause == Cause::DuplicateOwner => {
+            let what = if paths.is_empty() { String::new() } else { format!(", with all that they need in {paths}") };
+            return format!("Keep one of these resources{what}. Take the rest out of the source and the state.");
+        }
         Manual::DeclareInOnePlace => {
-            "Declare all of it in one way: list everything in one resource, or give every entry a \
-             resource of its own."
+            "Declare it in one way only: list every entry in the one resource, or give each entry a resource of its own."
+        }
+        Manual::OneLineEnding => {
+            "The checkouts differ in their line endings. Set `* text=auto eol=lf` in .gitattributes, or wrap the value in replace(…, \"\\r\\n\", \"\\n\")."
         }
         Manual::StopDeleter => "Stop whatever deletes it, or stop managing it with Terraform.",
         Manual::KeepTokenOutOfState => {
@@ -253,7 +330,7 @@ fn by_hand(evidence: &Evidence, problem: &Problem, manual: &Manual) -> String {
             "Mark the value as sensitive in the same way wherever it passes (variables and module \
              outputs), or upgrade Terraform."
         }
-        Manual::MendProvisioner => "Read the apply's error, and mend what fails after the object is created.",
+        Manual::MendProvisioner => "Read the apply's error, and fix what fails after the object is created.",
         Manual::NarrowTrigger => {
             "Narrow replace_triggered_by to an attribute that changes only when a replacement is needed."
         }
@@ -264,7 +341,10 @@ fn by_hand(evidence: &Evidence, problem: &Problem, manual: &Manual) -> String {
         Manual::KeepPlans => "Keep the plans too, and analyse them with these states.",
         Manual::CreateAgain => "Apply to create it again, or remove it from the configuration.",
         Manual::UndoOrAdopt => "Apply to undo the change, or put it in the configuration to keep it.",
-        Manual::ReadTheError => "Read the apply's error. If the object already exists, import it.",
+        Manual::ReadTheError if problem.roots.iter().all(is_created) => {
+"Read the error in the apply's log. If the object already exists, import it."
+}
+Manual::ReadTheError => "Read the error in the apply's log, and fix that first. One argument can fail the whole update.",
         Manual::ApplyOrWithdraw => "Apply it, or take it out of the configuration.",
     }
     .to_owned()

@@ -42,13 +42,15 @@ pub fn tell(evidence: &Evidence, problem: &Problem) -> Story {
         Verdict::FlipFlop if is_duplicate => {
             format!("{everyone} manage the same object, and overwrite each other in turn.")
         }
-        Verdict::FlipFlop => format!("Applies remove and restore {what} in turn: {everyone} each claim {attributes}."),
+        Verdict::FlipFlop => {
+            format!("{everyone} conflict over {attributes}: one apply removes {what}, and the next puts it back.")
+        }
         Verdict::Perpetual => format!("{everyone} are one object, so creating the second fails on every apply."),
         _ if is_by_name => {
             format!("{everyone} have one name and different content, so they may manage the same object.")
         }
         _ if is_duplicate => format!("{everyone} manage the same object."),
-        _ if lost.is_empty() => format!("{ours} will remove {what}: it takes {attributes} as wholly its own."),
+        _ if lost.is_empty() => format!("{ours} will remove {what}: it takes {attributes} as the complete list."),
         _ => format!("{ours} is about to remove {lost}, which is declared by {theirs}."),
     };
     let advised = problem.clashes().find_map(|clash| Some((clash.advice.as_ref()?, clash.owner)));
@@ -113,12 +115,13 @@ pub fn content(removal: &Removal) -> String {
     let parts: Vec<_> = edit.inside_json().into_iter().flatten().flat_map(|inner| inner.removed.to_vec()).collect();
     match () {
         _ if edit.of_elements => brief(value),
-        _ if !parts.is_empty() => wording::side(&parts),
+        _ if parts.len() == 1 => wording::side(&parts),
+        _ if !parts.is_empty() => format!("the other resource's part of {}", path_text(&edit.path)),
         _ if value.embedded_json().is_some()
             || value.has_secret()
             || value.text().is_some_and(|text| text.contains('\n')) =>
         {
-            format!("the {} that the other resource declares", path_text(&edit.path))
+            format!("the other resource's {}", path_text(&edit.path))
         }
         _ => format!("{} = {}", path_text(&edit.path), brief(value)),
     }
@@ -175,8 +178,8 @@ fn now(evidence: &Evidence, problem: &Problem, lead: &Clash, what: &str) -> Opti
         .is_some_and(|(run, _)| evidence.seen(lead.member, run).action() == Action::Create);
     let state = match (removal.filter(|_| removal > loss), loss) {
         (Some((_, false)), _) => "is in place, and the next apply will remove it",
-        _ if problem.ruling.verdict == Verdict::Clobbered => "is missing, although the plans are empty",
         (Some((_, true)), _) => "is missing: the latest apply removed it",
+        _ if problem.ruling.verdict == Verdict::Clobbered => "is missing, although the plans are empty",
         (None, Some((_, false))) => "is missing, and the next apply will put it back",
         (None, Some((_, true))) => "was put back by the latest apply, and the next will remove it",
         (None, None) => {

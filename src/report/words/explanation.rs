@@ -178,13 +178,15 @@ fn three_values(step: &Step, path: &[Name]) -> ThreeValues {
     let show = |resource: &Value| match resource.at(path) {
         _ if resource.is_null() => "(absent)".to_owned(),
         _ if path.is_empty() => "(exists)".to_owned(),
-        Value::List(elements) => {
+        Value::List(elements) if elements.iter().any(|element| !element.entries().is_empty()) => {
             wording::shorten(&format!("[{}]", elements.iter().map(wording::brief).collect::<Vec<_>>().join("; ")), 300)
         }
         value => wording::shorten(&value.to_string(), 300),
     };
     let attribute = if path.is_empty() { "(the object)".to_owned() } else { path_text(path) };
-    ThreeValues { attribute, stored: show(&step.prior), live: show(&step.live), wanted: show(&step.desired) }
+    let is_unprinted = step.prior_is_unseen && !step.live.is_null();
+    let stored = if is_unprinted { "(not known)".to_owned() } else { show(&step.prior) };
+    ThreeValues { attribute, stored, live: show(&step.live), wanted: show(&step.desired) }
 }
 
 fn read_series(evidence: &Evidence, id: InstanceId, series: &Series) -> String {

@@ -31,16 +31,12 @@ pub fn tell(evidence: &Evidence, problem: &Problem, lead: &Impurity) -> Story {
         };
     let mut story = Story::default();
     let (reason, why) = match &lead.origin {
-        Origin::Call { function, place } => (
+        Origin::Call { function, .. } => (
             format!(
                 "{function}() gives {} a new value each time",
                 if attributes.is_empty() { "the provider's settings" } else { &attributes }
             ),
-            format!(
-                "{function}() at {}:{} returns something else in every run, so the state never matches the \
-                 configuration.",
-                place.file, place.line
-            ),
+            format!("{function}() returns something else in every run, so the state never matches the configuration."),
         ),
         Origin::Trail(end) => {
             story.next_step = Some(story::ask_for_the_source(

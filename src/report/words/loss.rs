@@ -7,14 +7,14 @@ use crate::compare::{Edit, Spelling};
 use crate::diagnosis::attribute::Role;
 use crate::diagnosis::changes::Evidence;
 use crate::diagnosis::fleet::InstanceId;
-use crate::report::wording::{list, side};
+use crate::report::wording::{list, side, sides};
 use crate::snapshot::{Name, Value, path_text};
 
 pub fn why_none(why: Harmless) -> &'static str {
     match why {
         Harmless::Respelling => "The new spelling means the same.",
         Harmless::Move => "The declaration only moves.",
-        Harmless::ExactDuplicateForgotten => "What is forgotten is an exact duplicate.",
+        Harmless::ExactDuplicateForgotten => "What leaves the state is an exact duplicate.",
         Harmless::LeavesRivalAlone => "It leaves alone what another resource declares.",
         Harmless::UndeclaredTagIgnored => "It ignores only a key that the configuration does not declare.",
     }
@@ -23,11 +23,17 @@ pub fn why_none(why: Harmless) -> &'static str {
 pub fn tell(evidence: &Evidence, loss: &Loss, names: &dyn Fn(&[InstanceId]) -> String) -> String {
     match loss {
         Loss::DeclaredValues(edits) => sentences(edits.iter().flat_map(within_documents).map(|edit| adopting(&edit))),
+        Loss::LeftToProvider(edits, setting) => {
+            format!(
+                "Only {setting} of the provider then sets {}.",
+                list(edits.iter().map(|edit| path_text(&edit.path)))
+            )
+        }
         Loss::Enforcement(edits) => sentences(edits.iter().map(ignoring)),
         Loss::Freshness(attributes) => sentences(attributes.iter().map(freezing)),
         Loss::Ownership { of, attributes } if attributes.is_empty() => {
             format!(
-                "Takes {} out of Terraform: from then on only the resource that stays can change that part.",
+                "Terraform no longer manages {}. Later changes to that part go in the resource that stays.",
                 names(of)
             )
         }
@@ -65,7 +71,7 @@ fn sentences(all: impl Iterator<Item = String>) -> String {
     let mut all: Vec<_> = all.filter(|sentence| said.insert(sentence.clone())).collect();
     if all.len() > MOST {
         let more = all.split_off(MOST).len();
-        all.push(format!("It does the like in {more} more places."));
+        all.push(format!("The same goes for {more} more."));
     }
     all.join(" ")
 }
@@ -76,7 +82,7 @@ fn within_documents(edit: &Edit) -> Vec<Edit> {
 }
 
 fn adopting(edit: &Edit) -> String {
-    let (path, live, declared) = (path_text(&edit.path), side(&edit.removed), side(&edit.added));
+    let (path, [live, declared]) = (path_text(&edit.path), sides(edit));
     // `scaling.enabled` is about scaling.
     let is_a_switch = |name: &&Name| matches!(&***name, "enabled" | "enable");
     let feature = path_text(&edit.path[..edit.path.len() - edit.path.last().filter(is_a_switch).iter().count()]);
@@ -90,10 +96,10 @@ fn adopting(edit: &Edit) -> String {
         }
         (.., Some(Spelling::FullName)) => format!("Gives {path} in its full form, which names one account."),
         (live, ..) if live.iter().all(|each| each.is_blank() && matches!(each, Value::Number(_))) => {
-            format!("Drops {declared} from {path}, so it is never applied, even where the API would take it.")
+            format!("Terraform no longer asks for {declared} in {path}, even where the API would take it.")
         }
-        (_, [], _) => format!("Adds {live} to {path} in the source, so every apply keeps it."),
-        _ => format!("Sets {path} to {live}, and gives up {declared}."),
+        (_, [], _) => format!("Terraform then enforces {live} in {path}, even if the service's default changes."),
+        _ => format!("{path} stays at {live}, and not at {declared} as you asked."),
     }
 }
 
@@ -102,8 +108,8 @@ fn ignoring(edit: &Edit) -> String {
     match (&edit.removed[..], &edit.added[..]) {
         _ if edit.is_unknown() => format!("Keeps {path} at the value that it has now, even if you edit it."),
         (_, []) => format!("Whatever is put into {path} from outside stays there."),
-        (_, declared) => {
-            format!("No apply sets {path} back to {}, and editing it in the source does nothing.", side(declared))
+        _ => {
+            format!("Terraform no longer updates {path}, even if you edit it.")
         }
     }
 }

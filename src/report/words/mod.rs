@@ -31,6 +31,7 @@ use crate::snapshot::{Name, path_text};
 use crate::writers::Traced;
 use story::Story;
 
+pub use advice::add_ignore_changes;
 pub use explanation::{Explanation, RunStory, explain, explain_all, is_meant};
 pub use latest::latest;
 

@@ -125,7 +125,7 @@ pub fn waiting(evidence: &Evidence, problem: &Problem, id: InstanceId, seen: &Wa
             "Refresh found another value than the last apply left.",
         ),
         _ if last.failures > 0 => (
-            format!("{what} {address} has waited for {age}, and its apply fails."),
+            format!("{what} {address} fails to apply. It has been in {age}."),
             "A change that fails to apply is planned again.",
         ),
         _ if seen.came_back => (

@@ -45,7 +45,8 @@ fn title(evidence: &Evidence, problem: &Problem, lead: &Recurrence, writer: Opti
         (_, Shape::Vanishes) if is_unsure => format!("{address} is missing again after it is created."),
         (_, Shape::NotPrinted) if paths.is_empty() => each_time("the plan does not print what differs".to_owned()),
         _ if is_unsure && !paths.is_empty() => {
-            format!("The change to {paths} of {address} is back after it is applied.")
+            let replaced = if effect == "changes" { "" } else { ", and replaces it" };
+            format!("The change to {paths} of {address} is back after it is applied{replaced}.")
         }
         _ if ruling.cause == Cause::ImpureValue => each_time(format!("each run gives {paths} a new value")),
         (Verdict::FlipFlop, _) if !lead.clues.has(Clue::OverwrittenInState) => {
@@ -76,8 +77,8 @@ fn title(evidence: &Evidence, problem: &Problem, lead: &Recurrence, writer: Opti
         (_, Shape::InSibling(sibling)) => {
             each_time(format!("the value of {} ends up in {sibling}", path_text(&last.edit.path)))
         }
-        (_, Shape::Dropped | Shape::Stuck) => each_time(format!("the value given for {paths} does not stay")),
-        (_, Shape::Added) => each_time(format!("the API returns more in {paths} than was asked for")),
+        (_, Shape::Dropped | Shape::Stuck) => each_time(format!("the API does not keep the value given for {paths}")),
+        (_, Shape::Added) => each_time(format!("the API adds to {paths} what the configuration leaves out")),
         (_, Shape::NoDifference) => format!("{address} is updated on every apply, although no value differs."),
         (_, Shape::Computed) => {
             let edits = evidence.changes(root.id).step_at(last.last).into_iter().flat_map(|step| &step.edits);
@@ -160,14 +161,14 @@ fn reason(evidence: &Evidence, ruling: &Ruling, lead: &Recurrence, writer: Optio
                 .to_owned()
         }
         (Verdict::RecurringDrift, _) => {
-            "A person, a controller or a workspace that was not given writes to the same object.".to_owned()
+            "Something outside these workspaces writes to it: a person, a controller or another workspace.".to_owned()
         }
         _ if lead.shape == Shape::Stuck && lead.live_value_moves => {
             "The API reports a value of its own after each write, whatever it is sent.".to_owned()
         }
         _ => why(evidence, &lead.shape, &last.edit),
     };
-    if is_unsure && !fails && ruling.cause != Cause::Unknown { format!("Not proven. {why}") } else { why }
+    if is_unsure && !fails && ruling.cause != Cause::Unknown { format!("This is a guess. {why}") } else { why }
 }
 
 fn next_step(evidence: &Evidence, problem: &Problem, lead: &Recurrence) -> Option<NextStep> {
@@ -205,7 +206,7 @@ pub fn telling_step(seen: &Recurrence) -> NextStep {
 
 /// Why an API would not keep a change of this shape.
 pub fn why(evidence: &Evidence, shape: &Shape, edit: &Edit) -> String {
-    let (live, desired) = (side(&edit.removed), side(&edit.added));
+    let [live, desired] = wording::sides(edit);
     match shape {
         Shape::Respelled(way) => {
             format!(
@@ -240,8 +241,7 @@ pub fn why(evidence: &Evidence, shape: &Shape, edit: &Edit) -> String {
         }
         Shape::Dropped => {
             format!(
-                "The API reports nothing where it is given {desired}: it ignores the argument here, or does \
-                 not return it."
+                "The apply sends {desired}, and the API returns {live}: it ignores the argument here, or does not report it."
             )
         }
         Shape::Added if edit.inside_json().is_some() => {
@@ -284,7 +284,17 @@ fn spelling(way: Spelling, edit: &Edit) -> &'static str {
         Spelling::WhiteSpace => "white space",
         Spelling::LetterCase => "letter case",
         Spelling::Redacted => "letter case or layout",
-        Spelling::Punctuation => "quotes, an escape or a trailing dot or slash",
+        Spelling::Punctuation
+            if texts.is_some_and(|(live, desired)| live.trim_end_matches('/') == desired.trim_end_matches('/')) =>
+        {
+            "a trailing slash"
+        }
+        Spelling::Punctuation
+            if texts.is_some_and(|(live, desired)| live.trim_end_matches('.') == desired.trim_end_matches('.')) =>
+        {
+            "a trailing dot"
+        }
+        Spelling::Punctuation => "quotes or punctuation",
         Spelling::Number => "how the number is written",
         Spelling::Unit => "the unit",
         Spelling::Date => "the date format",
@@ -298,6 +308,6 @@ fn spelling(way: Spelling, edit: &Edit) -> &'static str {
         Spelling::Order => "order",
         Spelling::EmptyMembers => "empty members",
         Spelling::Defaults => "the defaults that the API fills in",
-        Spelling::All => "ALL being spelled out",
+        Spelling::All => "whether ALL is spelled out",
     }
 }

@@ -7,7 +7,7 @@ use crate::diagnosis::changes::Evidence;
 use crate::diagnosis::fleet::InstanceId;
 use crate::diagnosis::problem::Problem;
 use crate::report::finding::{Mark, RunLabel, Status, Timeline, TimelineCell, TimelineRow};
-use crate::snapshot::Action;
+use crate::snapshot::{Action, Outcome};
 
 const MOST_RUNS: usize = 30;
 const MOST_ROWS: usize = 20;
@@ -22,7 +22,8 @@ pub fn timelines(
 ) -> Vec<Timeline> {
     let roots = problem.roots.iter().map(|root| (root.id, notes.get(&root.id).cloned()));
     let mut by_workspace: Vec<(usize, Vec<_>)> = Vec::new();
-    for row @ (InstanceId { workspace: own, .. }, _) in roots.chain(affected.map(|id| (id, Some("follows".to_owned()))))
+    for row @ (InstanceId { workspace: own, .. }, _) in
+        roots.chain(affected.map(|id| (id, Some("changes with it".to_owned()))))
     {
         match by_workspace.iter_mut().find(|(workspace, _)| *workspace == own) {
             Some((_, rows)) => rows.push(row),
@@ -64,5 +65,7 @@ pub fn cell(evidence: &Evidence, id: InstanceId, run: usize) -> TimelineCell {
         _ => Mark::Unchanged,
     };
     let applied = evidence.changes(id).step_at(run).is_some_and(|step| step.last == run && step.applied.is_proven());
-    TimelineCell { mark, applied }
+    let outcome =
+        evidence.history(id.workspace).runs[run].log.as_ref().and_then(|log| log.get(evidence.address(id).as_str()));
+    TimelineCell { mark, applied, failed: !applied && outcome.is_some_and(|outcome| *outcome != Outcome::Completed) }
 }

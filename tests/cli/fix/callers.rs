@@ -164,3 +164,16 @@ fn one_impure_key_does_not_put_a_document_in_ignore_changes() {
         [false, true]
     );
 }
+
+#[test]
+fn one_id_stands_for_every_instance_of_its_line() {
+    let sides = |name: &str| (json!({"id": name, "mode": "FAST"}), json!({"id": name, "mode": "fast"}));
+    let plan = ["a", "b"].iter().fold(Plan::new(), |plan, name| {
+        let (live, wanted) = sides(name);
+        plan.update(&format!("module.{name}.acme_thing.a"), live, wanted)
+    });
+    let folder = with_module(plan, &(call("a", "") + &call("b", "")), &thing("  mode = \"fast\"\n"));
+    let findings = folder.analyze("--applied --config config").findings();
+    let ran = folder.run(&format!("{FIX} --applied --finding {}", findings[1]["id"].as_str().unwrap()));
+    assert!(ran.out.contains("+  mode = \"FAST\"") && ran.err.contains("Total: 2 patched"), "{}", ran.err);
+}

@@ -113,3 +113,28 @@ fn a_sensitive_variables_default_is_in_no_context_line() {
     assert!(beside("false").contains("sesame"));
     assert!(beside("true").contains("ignore_changes") && !beside("true").contains("sesame"));
 }
+
+#[test]
+fn an_update_that_keeps_failing_gets_no_patch_and_is_no_all_clear() {
+    let plan = || Plan::new().update("acme_thing.a", json!({"id": "a"}), json!({"id": "a", "size": 2}));
+    let created = Plan::new().create("acme_thing.a", json!({"size": 2}));
+    let log = |kind: &str| {
+        json!({"@level": "info", "type": kind, "hook": {"resource": {"addr": "acme_thing.a"}}}).to_string()
+    };
+    for (first, outcome) in [(created, "apply_complete"), (plan(), "apply_errored")] {
+        let folder = Folder::new();
+        folder.write("config/main.tf", thing("  size = 2\n"));
+        for (day, (plan, outcome)) in
+            [(first, outcome), (plan(), "apply_errored"), (plan(), "apply_errored")].into_iter().enumerate()
+        {
+            folder.write(&format!("plans/{day}-1.json"), plan.on_day(day + 1).to_string());
+            folder.write(&format!("plans/{day}-2.jsonl"), log(outcome));
+        }
+        let (report, patch) = (folder.run("analyze plans").out, folder.run("fix plans --config config --unsafe").out);
+        assert!(
+            report.contains("Read the error") && !report.contains("No problem") && !report.contains("import"),
+            "{report}"
+        );
+        assert_eq!(patch, "");
+    }
+}

@@ -176,3 +176,37 @@ fn a_setting_that_only_a_new_object_gets_is_written_only_while_it_is_to_be_creat
     folder.run(&format!("{FIX} --write"));
     assert_eq!(source(&folder), block);
 }
+
+#[test]
+fn a_loop_of_hashes_is_kept_whole_unless_it_reads_a_resource() {
+    let patched = |collection: &str| {
+        let plan = Plan::new().update(
+            "acme_thing.a",
+            json!({"id": "a", "hashes": {"ann": "x"}}),
+            json!({"id": "a", "hashes": "?"}),
+        );
+        let body = thing(&format!("  hashes = {{ for user, word in {collection} : user => bcrypt(word) }}\n"));
+        let folder = repeating(plan, &format!("variable \"users\" {{}}\nresource \"acme_list\" \"l\" {{}}\n{body}"));
+        folder.run(&format!("{FIX} --applied --remedy make-once")).out
+    };
+    assert!(patched("var.users").contains("triggers_replace = sha256(jsonencode(var.users))"));
+    assert_eq!(patched("acme_list.l.users"), "");
+}
+
+#[test]
+fn a_document_that_alternates_is_never_pinned_as_a_literal() {
+    let fix = |texts: [&str; 2]| {
+        let plan = |at: usize| {
+            let [live, wanted] = [at, at + 1].map(|at| json!({"id": "a", "body": texts[at % 2]}));
+            Plan::new().update("acme_thing.a", live, wanted)
+        };
+        let folder = Folder::of((0..6).map(plan));
+        folder.write(
+            "config/main.tf",
+            format!("variable \"v\" {{}}\n{}", thing("  body = templatefile(\"t\", { v = var.v })\n")),
+        );
+        assert_eq!(folder.run(FIX).out, "");
+        folder.analyze("--config config").findings()[0]["fix"]["summary"].as_str().unwrap().contains("line endings")
+    };
+    assert_eq!([["a\nb\n", "a\r\nb\r\n"], ["a\nb\n", "a\nc\n"]].map(fix), [true, false]);
+}
