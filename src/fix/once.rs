@@ -150,7 +150,8 @@ impl Kept {
     }
 }
 
-/// Each element has a value of its own, so the result of the loop is kept, if that is made of variables and locals alone.
+/// Each element has a value of its own, so the result of the loop is kept, if that is made of variables and locals
+/// alone.
 fn whole_loop(block: &Block, call: &Call) -> Result<Kept, Refusal> {
     let (range, own) = call.only_loop.clone().ok_or(Refusal::InALoop)?;
     let mut inputs = BTreeSet::new();

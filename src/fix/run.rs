@@ -65,9 +65,10 @@ pub fn illustrate(findings: &mut [Finding], request: &Request) {
     }
 }
 
-/// Where the source cannot take any edit, what the catalogue says to do is better advice than those edits.
+/// Where the source cannot take a merge, what the catalogue says to do is the better advice.
 fn documented_instead(outcome: &Outcome) -> Option<Fix> {
     let awaits_a_plan = outcome.withheld.iter().any(|(_, reason)| matches!(reason, Refusal::NeedsPlan { .. }));
-    let mut remedies = outcome.finding.remedies.iter().filter(|_| !awaits_a_plan);
+    let merges = outcome.finding.remedies.first().is_some_and(|advice| matches!(advice.cure, Cure::Absorb { .. }));
+    let mut remedies = outcome.finding.remedies.iter().filter(|_| merges && !awaits_a_plan);
     remedies.find(|advice| matches!(advice.cure, Cure::Manual(Manual::Documented { .. }))).map(Fix::of)
 }

@@ -1,12 +1,14 @@
 //! Stops asking for what the API does not keep, where it is asked for.
 
+use std::collections::BTreeSet;
+
 use super::effect::Attempt;
 use super::refusal::Refusal;
 use super::replace::first_of;
 use super::site::Edit;
 use super::{layout, splice};
 use crate::snapshot::Value;
-use crate::source::walk::span;
+use crate::source::walk::{mentions_in, span};
 use crate::source::{Change, Data, Evaluated, Holder, Hop, Kind, Node, Route};
 
 /// A value, and then so many of those that decide whether it is there.
@@ -111,6 +113,34 @@ impl<'a> Attempt<'_, 'a> {
             return Some(Err(Refusal::SharedBlock(other.address.to_string())));
         }
         let tests: Vec<_> = given.iter().map(|each| format!("{} != null", self.site.text(*each))).collect();
+        self.only_if(&node, &tests.join(" || "))
+    }
+
+    /// A block that the API keeps for only some instances is made only for those, where one flag that its resource
+    /// already goes by tells them apart.
+    pub fn make_follow_a_flag(&self, value: &Evaluated<'a>) -> Option<Result<Vec<Edit>, Refusal>> {
+        let node = self.site.own(value).filter(|node| value.iteration().is_none() && !node.text().contains("<<"))?;
+        let others = self.sites.others_of(self.site).collect::<Result<Vec<_>, _>>().ok()?;
+        let tells_apart = |name: &&str| {
+            others.iter().chain([self.site]).all(|each| {
+                let flag = each.model.variable(&each.address.modules, name);
+                let is_kept = each.live.filter(|live| !live.is_null()).map(|live| live.at(&self.edit.path));
+                let is_kept = is_kept.filter(|kept| *kept != Value::Hidden).map(|kept| Value::Bool(!kept.is_blank()));
+                is_kept.is_some() && flag.constant() == is_kept && !flag.is_presumed()
+            })
+        };
+        let mentions = mentions_in(&self.site.block.body);
+        let variables = mentions.iter().filter_map(|mention| match &mention.steps[..] {
+            [root, name] if root.name == "var" => Some(&*name.name),
+            _ => None,
+        });
+        let [flag] = Vec::from_iter(variables.filter(tells_apart).collect::<BTreeSet<_>>())[..] else { return None };
+        self.only_if(&node, &format!("var.{flag}"))
+    }
+
+    /// Makes a block dynamic.
+    fn only_if(&self, node: &Node<'a>, condition: &str) -> Option<Result<Vec<Edit>, Refusal>> {
+        let block = node.block()?;
         let (text, range) = (&node.file.text, span(block));
         let (indent, inner) = (layout::indent(text, range.start), node.text().split_once('{')?.1.strip_suffix('}')?);
         let lines = match inner.contains('\n') {
@@ -125,9 +155,9 @@ impl<'a> Attempt<'_, 'a> {
         let comment = layout::comment(inner.lines().next().unwrap_or_default())
             .map_or(String::new(), |comment| format!(" {comment}"));
         let new = format!(
-            "dynamic \"{}\" {{{comment}\n{indent}  for_each = {} ? [1] : []\n\n{indent}  content {{\n{lines}{indent}  }}\n{indent}}}",
-            block.ident.as_str(),
-            tests.join(" || ")
+            "dynamic \"{}\" {{{comment}\n{indent}  for_each = {condition} ? [1] : []\n\n{indent}  content \
+             {{\n{lines}{indent}  }}\n{indent}}}",
+            block.ident.as_str()
         );
         Some(self.sites.check(self.site).map(|()| vec![Edit::of(node.file, (range, new))]))
     }

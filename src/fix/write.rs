@@ -11,7 +11,7 @@ use super::steps::{APPLY, Step};
 use super::{layout, literal, respell};
 use crate::compare::{Edit, same, spelling};
 use crate::diagnosis::fleet::InstanceId;
-use crate::snapshot::{Action, Key, Value};
+use crate::snapshot::{Action, Key, Value, path_text};
 use crate::source::walk::span;
 use crate::source::{Data, Evaluated, Kind, Written, elements_of};
 
@@ -182,6 +182,13 @@ impl<'s, 'a> Writer<'s, 'a> {
                 self.sites.check(site)?;
                 let (at, test) = (node.span().start, format!("each.key == {} ? null : ", layout::quoted(key)));
                 self.checked(Ok(vec![site.own_edit(at..at, test)]))
+            }
+            (_, [only]) if is_kept && let Some(edits) = attempt.make_follow_a_flag(only) => {
+                self.recipe.summary = Some(format!(
+                    "Make {} a dynamic block, which only the instances that keep it get.",
+                    path_text(&edit.path)
+                ));
+                self.checked(edits)
             }
             _ => self.in_block(declare::remove(site, edit, written)?),
         }

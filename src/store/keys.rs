@@ -25,7 +25,8 @@ pub fn find(directory: Option<&Path>, access: Access) -> Result<DigestKey, Strin
         // A CI service gives a secret that was never made as empty, and the job's cache would then hold the key.
         if std::env::var_os(VARIABLE).is_some() {
             return Err(format!(
-                "{VARIABLE} is set but empty. Give it a key from `openssl rand -hex 32`, or unset it to keep one inside the store"
+                "{VARIABLE} is set but empty. Give it a key from `openssl rand -hex 32`, or unset it to keep one \
+                 inside the store"
             ));
         }
         write_once(&file, hex::encode(fresh).as_bytes())

@@ -164,7 +164,7 @@ fn a_literal_is_advised_only_in_place_of_a_literal() {
     };
     assert_eq!(fix(json!({"constant_value": "utf8"}))["summary"], "Match what the API returns: set value = \"UTF8\".");
     let computed = fix(json!({"references": ["acme_thing.b.value", "acme_thing.b"]}));
-    assert!(computed["hcl"].is_null() && computed["summary"].as_str().unwrap().contains("made from acme_thing.b"));
+    assert!(computed["hcl"].is_null() && computed["summary"].as_str().unwrap().contains("takes from acme_thing.b"));
 }
 
 #[test]

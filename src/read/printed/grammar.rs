@@ -371,7 +371,8 @@ impl<'a> Parser<'a> {
         };
         let (before, after) = (side("+"), side("-"));
         // Terraform trims both sides, so a change with no line to show is in the white space at their ends.
-        // If lines are shown that read alike, it is at the ends of those, such as a carriage return that a log has lost.
+        // If lines are shown that read alike, it is at the ends of those, such as a carriage return that a log has
+        // lost.
         let before = match sign == Sign::Change && before == after && !self.rest.contains("->") {
             true if !body.iter().any(|line| line.trim_start().starts_with("+ ")) => before.trim_end().to_owned(),
             true => before.replace('\n', " \n"),

@@ -271,7 +271,8 @@ fn by_hand(evidence: &Evidence, problem: &Problem, manual: &Manual) -> String {
         }
         Manual::StopWriter { opens_access: true } => {
             return format!(
-                "Find and stop whatever changes {paths}. It decides who has access, so do not ignore it: only the applies put it right again."
+                "Find and stop whatever changes {paths}. It decides who has access, so do not ignore it: only the \
+                 applies put it right again."
             );
         }
         Manual::StopWriter { .. } => {
@@ -304,15 +305,17 @@ fn by_hand(evidence: &Evidence, problem: &Problem, manual: &Manual) -> String {
             "Apply this workspace from one branch and one pipeline, and build any archive that it hashes \
              reproducibly."
         }
-                Manual::DeclareInOnePlace if problem.ruling.cause == Cause::DuplicateOwner => {
+        Manual::DeclareInOnePlace if problem.ruling.cause == Cause::DuplicateOwner => {
             let what = if paths.is_empty() { String::new() } else { format!(", with all that they need in {paths}") };
             return format!("Keep one of these resources{what}. Take the rest out of the source and the state.");
         }
         Manual::DeclareInOnePlace => {
-            "Declare it in one way only: list every entry in the one resource, or give each entry a resource of its own."
+            "Declare it in one way only: list every entry in the one resource, or give each entry a resource of its \
+             own."
         }
         Manual::OneLineEnding => {
-            "The checkouts differ in their line endings. Set `* text=auto eol=lf` in .gitattributes, or wrap the value in replace(…, \"\\r\\n\", \"\\n\")."
+            "The checkouts differ in their line endings. Set `* text=auto eol=lf` in .gitattributes, or wrap the \
+             value in replace(…, \"\\r\\n\", \"\\n\")."
         }
         Manual::StopDeleter => "Stop whatever deletes it, or stop managing it with Terraform.",
         Manual::KeepTokenOutOfState => {
@@ -342,9 +345,11 @@ fn by_hand(evidence: &Evidence, problem: &Problem, manual: &Manual) -> String {
         Manual::CreateAgain => "Apply to create it again, or remove it from the configuration.",
         Manual::UndoOrAdopt => "Apply to undo the change, or put it in the configuration to keep it.",
         Manual::ReadTheError if problem.roots.iter().all(is_created) => {
-"Read the error in the apply's log. If the object already exists, import it."
-}
-Manual::ReadTheError => "Read the error in the apply's log, and fix that first. One argument can fail the whole update.",
+            "Read the error in the apply's log. If the object already exists, import it."
+        }
+        Manual::ReadTheError => {
+            "Read the error in the apply's log, and fix that first. One argument can fail the whole update."
+        }
         Manual::ApplyOrWithdraw => "Apply it, or take it out of the configuration.",
     }
     .to_owned()

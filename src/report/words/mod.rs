@@ -27,7 +27,7 @@ use crate::diagnosis::fleet::InstanceId;
 use crate::diagnosis::problem::Problem;
 use crate::diagnosis::terms::Cause;
 use crate::snapshot::configuration::Place;
-use crate::snapshot::{Name, path_text};
+use crate::snapshot::{Address, Name, UNNAMED_TYPE, path_text};
 use crate::writers::Traced;
 use story::Story;
 
@@ -74,7 +74,7 @@ fn story(evidence: &Evidence, problem: &Problem, traced: &Traced) -> Story {
 }
 
 fn finding(evidence: &Evidence, problem: &Problem, traced: Traced) -> Finding {
-    let (Problem { identity, ruling, roots, .. }, story) = (problem, story(evidence, problem, &traced));
+    let (Problem { identity, ruling, roots, .. }, mut story) = (problem, story(evidence, problem, &traced));
     let workspace = |id: InstanceId| evidence.history(id.workspace).name.clone();
     let subject = |id: InstanceId, attributes: &BTreeSet<Name>, edits: &[Edit]| Subject {
         workspace: workspace(id),
@@ -96,7 +96,14 @@ fn finding(evidence: &Evidence, problem: &Problem, traced: Traced) -> Finding {
         root.edits.iter().map(|edit| crate::report::diff::value_change(evidence.address(root.id), edit))
     });
     let remedies = crate::advice::remedies(evidence, problem).into_iter();
-    let remedies: Vec<_> = remedies.map(|remedy| advice::advice(evidence, problem, remedy)).collect();
+    let mut remedies: Vec<_> = remedies.map(|remedy| advice::advice(evidence, problem, remedy)).collect();
+    if evidence.address(roots[0].id).resource_type == UNNAMED_TYPE {
+        let summaries = remedies.iter_mut().map(|advice| &mut advice.summary);
+        [&mut story.title, &mut story.why]
+            .into_iter()
+            .chain(summaries)
+            .for_each(|text| unname(text, evidence.address(roots[0].id)));
+    }
     let (now, fix) = match ruling.status {
         Status::Active => (
             story.now,
@@ -162,6 +169,12 @@ fn finding(evidence: &Evidence, problem: &Problem, traced: Traced) -> Finding {
         last_recorded: latest.and_then(|(_, recorded)| recorded.cloned()),
         baseline: None,
     }
+}
+
+/// A paste of one attribute has an address only because the reader made one up.
+fn unname(text: &mut String, address: &Address) {
+    let start = if text.starts_with(address.as_str()) { "The pasted resource" } else { "the pasted resource" };
+    *text = text.replacen(address.as_str(), start, 1).replace(address.as_str(), "it");
 }
 
 /// The impure calls behind a problem, each with the instance that it reaches.

@@ -241,7 +241,8 @@ pub fn why(evidence: &Evidence, shape: &Shape, edit: &Edit) -> String {
         }
         Shape::Dropped => {
             format!(
-                "The apply sends {desired}, and the API returns {live}: it ignores the argument here, or does not report it."
+                "The apply sends {desired}, and the API returns {live}: it ignores the argument here, or does not \
+                 report it."
             )
         }
         Shape::Added if edit.inside_json().is_some() => {

@@ -177,3 +177,18 @@ fn one_id_stands_for_every_instance_of_its_line() {
     let ran = folder.run(&format!("{FIX} --applied --finding {}", findings[1]["id"].as_str().unwrap()));
     assert!(ran.out.contains("+  mode = \"FAST\"") && ran.err.contains("Total: 2 patched"), "{}", ran.err);
 }
+
+#[test]
+fn a_block_that_only_some_calls_keep_follows_the_flag_that_tells_them_apart() {
+    let patch = |b_is_sticky: bool| {
+        let value = |id: &str, affinity: Json| json!({"id": id, "affinity": affinity});
+        let block = || json!([{"seconds": 5}]);
+        let plan = Plan::new().update(A, value("a", json!([])), value("a", block()));
+        let plan = plan.keep("module.b.acme_thing.a", value("b", block()));
+        let root = call("a", "  sticky = false\n") + &call("b", &format!("  sticky = {b_is_sticky}\n"));
+        let body = thing("  mode = var.sticky ? \"ip\" : \"none\"\n\n  affinity {\n    seconds = 5\n  }\n");
+        with_module(plan, &root, &format!("variable \"sticky\" {{}}\n{body}")).run(&format!("{FIX} --applied")).out
+    };
+    assert!(patch(true).contains("+    for_each = var.sticky ? [1] : []"), "{}", patch(true));
+    assert!(!patch(false).contains("dynamic"));
+}
