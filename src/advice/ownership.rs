@@ -143,7 +143,7 @@ fn between_equals(evidence: &Evidence, roots: &[InstanceId]) -> Vec<Remedy> {
         let mut additions = Vec::new();
         let conflicts: Vec<Name> =
             others.iter().flat_map(|other| merge(evidence, keeper, *other, &mut additions)).collect();
-        let is_fought_over = |name: &Name| {
+        let is_contested = |name: &Name| {
             let mut series = roots.iter().flat_map(|id| &evidence.changes(*id).series);
             series.any(|series| series.path().first() == Some(name))
         };
@@ -181,7 +181,7 @@ fn between_equals(evidence: &Evidence, roots: &[InstanceId]) -> Vec<Remedy> {
             );
         }
         // One that differs in what nobody contests also manages something else.
-        if additions.is_empty() && !is_a_grant && conflicts.iter().all(is_fought_over) {
+        if additions.is_empty() && !is_a_grant && conflicts.iter().all(is_contested) {
             forgets
                 .push(Remedy::giving_up(loss(conflicts), Cure::Absorb { keeper, others: others.clone(), additions }));
         }

@@ -11,6 +11,7 @@ use crate::fix::{self, Proof, Trial, account};
 use crate::job::{Analysis, verifications};
 use crate::project::Target;
 use crate::report::finding::{Finding, Status};
+use crate::report::fold::fold;
 use crate::report::layout::{BOLD, PLAIN, Page};
 use crate::report::wording::list;
 use crate::runner::{self, Runner};
@@ -152,7 +153,7 @@ impl Fix {
             page.paragraph(
                 0,
                 PLAIN,
-                &if is_clear { "There is no alarm to fix.".to_owned() } else { report.headline() },
+                &if is_clear { "There is no problem to fix.".to_owned() } else { report.headline() },
             );
             report.notices().iter().for_each(|line| page.paragraph(0, PLAIN, line));
         } else if !self.write {
@@ -176,7 +177,7 @@ impl Fix {
             &outcomes,
             &targets,
             report.workspaces.len() > 1,
-            alarms.filter(|finding| !is_patched(finding)).count(),
+            fold(alarms.filter(|finding| !is_patched(finding))).len(),
         );
         output::print_aside(&page.text);
         Ok(if outcomes.is_empty() { Exit::of_report(&report, false) } else { Exit::Clean })

@@ -29,7 +29,8 @@ pub struct Input {
     /// Read the history in this directory or s3:// URL [default without PATH: .tfflap]
     #[arg(long)]
     store: Option<String>,
-    /// Only this workspace (`*` matches anything); may be repeated. It also names that of loose files
+    /// Only this workspace (`*` matches anything); may be repeated. For files that are given directly, it names their
+    /// workspace
     #[arg(long, short, value_name = "NAME")]
     workspace: Vec<String>,
     #[command(flatten)]
@@ -40,7 +41,7 @@ pub struct Input {
     /// The root module's source; for workspace a/b, DIR/a/b if that exists
     #[arg(long, value_name = "DIR")]
     pub config: Option<PathBuf>,
-    /// Each plan was applied before the next
+    /// Each plan was applied before the next; of a single plan, that it was applied and is back
     #[arg(long)]
     pub applied: bool,
     /// Say who writes, by this audit log of Kubernetes, CloudTrail, Google Cloud or Azure: a file or a directory; may

@@ -63,7 +63,7 @@ Examples:
   tfflap analyze plans/                     what keeps coming back in these plans?
   tfflap explain ADDRESS plan.json          why does this one resource change?
 
-Exit status: 0 nothing to act on, 1 an error or an incomplete result, 2 an active alarm that is at least likely.";
+Exit status: 0 nothing to act on, 1 an error or an incomplete result, 2 a recurring diff that is likely or confirmed.";
 
 /// Runs the `tfflap` command with this process's arguments.
 pub fn main() -> ExitCode {

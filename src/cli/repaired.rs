@@ -5,7 +5,7 @@ use crate::project::ci;
 use crate::report::finding::{Finding, Verdict};
 use crate::store::Access;
 
-/// Mark a clobbered finding as repaired. It returns if it happens again
+/// Say that what an apply removed for good (a `clobbered` finding) has been restored by hand
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

@@ -5,6 +5,7 @@ use super::steps::{Step, in_order};
 use crate::advice::Safety;
 use crate::project::Target;
 use crate::report::finding::Cause;
+use crate::report::fold::gather;
 use crate::report::layout::{BOLD, GREEN, PLAIN, Page, YELLOW};
 use crate::report::markdown::{block, prose, text};
 use crate::report::wording::count;
@@ -34,7 +35,7 @@ fn steps(outcomes: &[Outcome]) -> Vec<Step> {
     in_order(outcomes.iter().flat_map(|outcome| &outcome.patch).flat_map(|patch| &patch.steps))
 }
 
-/// `unpatched` counts all alarms that are left, asked for or not.
+/// `unpatched` counts all problems that are left, asked for or not.
 pub fn terminal(page: &mut Page, outcomes: &[Outcome], targets: &[Target], with_workspace: bool, unpatched: usize) {
     for outcome @ Outcome { finding, patch, withheld, .. } in outcomes {
         let (style, word) = if patch.is_some() { (GREEN, "patched") } else { (YELLOW, "no patch") };
@@ -76,13 +77,17 @@ pub fn terminal(page: &mut Page, outcomes: &[Outcome], targets: &[Target], with_
         page.paragraph(
             0,
             YELLOW,
-            &format!("The plan will not be empty: this leaves {} without a patch.", count(unpatched, "finding")),
+            &format!("The plan will not be empty: this leaves {} without a patch.", count(unpatched, "problem")),
         );
     }
     if !outcomes.is_empty() {
-        let patched = outcomes.iter().filter(|outcome| outcome.patch.is_some()).count();
-        let if_unsafe = outcomes.iter().filter(|outcome| outcome.needs_unsafe).count();
-        let none = outcomes.len() - patched - if_unsafe;
+        // It counts problems, as the report does, and one is patched only in all of its places.
+        let problems = gather(outcomes, |outcome| &outcome.finding.group);
+        let count_where =
+            |test: fn(&Outcome) -> bool| problems.iter().filter(|(_, all)| all.iter().copied().all(test)).count();
+        let patched = count_where(|outcome| outcome.patch.is_some());
+        let if_unsafe = count_where(|outcome| outcome.patch.is_some() || outcome.needs_unsafe) - patched;
+        let none = problems.len() - patched - if_unsafe;
         page.gap();
         page.paragraph(
             0,

@@ -6,7 +6,7 @@ pub mod diff;
 pub mod drawing;
 pub mod explanation;
 pub mod finding;
-mod fold;
+pub mod fold;
 mod headline;
 mod html;
 pub mod job;

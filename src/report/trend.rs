@@ -239,7 +239,7 @@ pub fn days(number: Option<i64>) -> String {
 /// Each row sums up some weeks.
 fn table<'a>(page: &mut Page, heading: &str, rows: impl Iterator<Item = (String, &'a [Week], Option<i64>, String)>) {
     let mut table = Table::new();
-    table.load_style(presets::NOTHING).add_row([heading, "open", "new", "fixed", "to fix", "oldest", ""]);
+    table.load_style(presets::NOTHING).add_row([heading, "open", "new", "fixed", "time to fix", "oldest", ""]);
     for (label, weeks, to_fix, bar) in rows {
         let sum = |field: fn(&Week) -> usize| weeks.iter().map(field).sum::<usize>().to_string();
         let Some(last) = weeks.last() else { continue };

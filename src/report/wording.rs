@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 
 use crate::compare::{Edit, protocol};
-use crate::snapshot::{Value, patterns};
+use crate::snapshot::{Value, path_text, patterns};
 
 pub const LONGEST_PHRASE: usize = 60;
 
@@ -140,4 +140,8 @@ pub fn brief(value: &Value) -> String {
 /// One side of an edit in a few words.
 pub fn side(values: &[Value]) -> String {
     if values.is_empty() { "nothing".to_owned() } else { list(values.iter().map(brief)) }
+}
+
+pub fn paths<'a>(edits: impl Iterator<Item = &'a Edit>) -> String {
+    list(edits.map(|edit| path_text(&edit.path)).collect::<BTreeSet<_>>())
 }

@@ -186,7 +186,7 @@ class Report(unittest.TestCase):
         self.browser.open(page)
         self.assertEqual(len(self.shown()), 1000)
         self.choose("workspace", "team7")
-        self.assertEqual(self.browser.each("#count", "e.textContent"), ["100 of 1000 findings"])
+        self.assertEqual(self.browser.each("#count", "e.textContent"), ["100 of 1000 shown"])
         self.browser.press("/", *"n7_42", "Enter")
         self.assertEqual(len(self.shown()), 1)
         self.assertIn("a_thing.n7_42", self.browser.each(":focus-within > h3", "e.innerText")[0])

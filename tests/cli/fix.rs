@@ -134,7 +134,7 @@ fn a_step_names_its_workspace_if_there_are_several() {
 #[test]
 fn a_healthy_history_gets_no_patch() {
     let ran = scenario("healthy-sg-mutual-rules").run(FIX);
-    assert_eq!((ran.code, &*ran.out, ran.err.trim()), (0, "", "There is no alarm to fix."));
+    assert_eq!((ran.code, &*ran.out, ran.err.trim()), (0, "", "There is no problem to fix."));
 }
 
 #[test]

@@ -93,7 +93,7 @@ function start() {
       section.querySelector(".total").hidden = total < cards.length;
     }
     byId("none").hidden = total > 0;
-    byId("count").textContent = `${total} of ${cards.length} finding${cards.length === 1 ? "" : "s"}`;
+    byId("count").textContent = `${groups.filter((group) => !group.element.hidden).length} of ${groups.length} shown`;
   }
 
   // A group stands under "New" only while the finding that leads it is new.

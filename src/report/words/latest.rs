@@ -86,7 +86,7 @@ fn suspect(evidence: &Evidence, id: InstanceId, series: &Series) -> Option<Suspe
             evidence.catalog.behaviour(&evidence.address(id).resource_type, &last.edit).filter(is_of_the_api);
         upgrade
             .as_ref()
-            .map(super::advice::upgrade)
+            .map(super::manual::upgrade)
             .or(behaviour.map(|entry| crate::report::wording::with_sides(&entry.why, &last.edit)))
     };
     let why = super::notes::guess(evidence, id, series).or_else(|| known().filter(|_| !series.path().is_empty()))?;

@@ -7,6 +7,7 @@ mod explanation;
 mod impurity;
 mod latest;
 mod loss;
+mod manual;
 mod notes;
 mod origin;
 mod recurrence;

@@ -175,7 +175,7 @@ fn one_id_stands_for_every_instance_of_its_line() {
     let folder = with_module(plan, &(call("a", "") + &call("b", "")), &thing("  mode = \"fast\"\n"));
     let findings = folder.analyze("--applied --config config").findings();
     let ran = folder.run(&format!("{FIX} --applied --finding {}", findings[1]["id"].as_str().unwrap()));
-    assert!(ran.out.contains("+  mode = \"FAST\"") && ran.err.contains("Total: 2 patched"), "{}", ran.err);
+    assert!(ran.out.contains("+  mode = \"FAST\"") && ran.err.matches("patched · ").count() == 2, "{}", ran.err);
 }
 
 #[test]
