@@ -1,5 +1,8 @@
 //! Recurring diffs that a provider's changelog says a version fixed. `scripts/fixed_diffs.py` makes the data.
 
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
 use crate::snapshot::Name;
 
 const FIXED: &str = include_str!("data/fixed.tsv");
@@ -15,11 +18,20 @@ pub struct FixedDiff {
 impl FixedDiff {
     /// Whether it is of the provider's latest major version here, or the one before. Few still use an older one.
     pub fn is_recent(&self, provider: &str) -> bool {
-        let major = |version: &str| version.split('.').next()?.parse::<u32>().ok();
-        let own = FIXED.lines().filter(|row| row.split(['_', '\t']).next() == Some(provider));
-        let latest = own.filter_map(|row| major(row.split('\t').nth(2)?)).max();
-        major(self.version).map(|own| own + 1) >= latest
+        static LATEST: LazyLock<HashMap<&str, Option<u32>>> = LazyLock::new(|| {
+            let mut latest = HashMap::new();
+            for row in FIXED.lines() {
+                let known = latest.entry(row.split(['_', '\t']).next().unwrap_or_default()).or_default();
+                *known = row.split('\t').nth(2).and_then(major).max(*known);
+            }
+            latest
+        });
+        major(self.version).map(|own| own + 1) >= LATEST.get(provider).copied().flatten()
     }
+}
+
+fn major(version: &str) -> Option<u32> {
+    version.split('.').next()?.parse().ok()
 }
 
 /// Oldest first. A changelog may name a block for what is in it, or leave out the blocks around an attribute.

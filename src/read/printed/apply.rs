@@ -35,7 +35,7 @@ pub fn event(line: &str) -> Option<Event<'_>> {
         ("Creation" | "Modifications" | "Destruction", rest) if rest.starts_with("complete") => Kind::Completed,
         _ => return None,
     };
-    let id = words.split_once("[id=").and_then(|(_, id)| id.trim_end().strip_suffix(']'));
+    let id = words.split_once('[').and_then(|(_, rest)| rest.strip_prefix("id=")?.trim_end().strip_suffix(']'));
     Some(Event { address, kind, id })
 }
 

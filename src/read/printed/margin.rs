@@ -37,7 +37,9 @@ impl Margins {
         let rest = known.unwrap_or(line);
         let Some(start) = sentence_in(rest).map(|at| at + line.len() - rest.len()) else { return rest };
         let margin = &line[..start];
-        if let Some(time) = TIME.captures(margin) {
+        if !margin.is_empty()
+            && let Some(time) = TIME.captures(margin)
+        {
             *stamp = format!("{}T{}Z", &time[1], &time[2]);
         }
         if rest[..start - (line.len() - rest.len())].trim().is_empty() || margin.len() > LONGEST_MARGIN {

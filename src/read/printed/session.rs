@@ -117,10 +117,11 @@ impl<'a> Session<'a> {
                 return;
             }
         }
-        if apply::event(text).is_some_and(|event| event.id.is_none()) && text.contains("[id=") {
+        let event = apply::event(text);
+        if event.as_ref().is_some_and(|event| event.id.is_none()) && text.contains("[id=") {
             self.close_plan(found);
             self.unfinished = Some(text.to_owned());
-        } else if let Some(event) = apply::event(text) {
+        } else if let Some(event) = event {
             self.close_plan(found);
             self.take_event(&event, line, found);
         } else if let Some(section) = opening(text) {

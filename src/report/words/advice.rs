@@ -19,7 +19,8 @@ use crate::snapshot::{Value, path_text, patterns};
 const FORGET_FIRST: &str = "Destroying either resource deletes what is live. Use a removed block with destroy = false, and import what you move.";
 
 pub fn advice(evidence: &Evidence, problem: &Problem, remedy: Remedy) -> Advice {
-    let name = |id: &InstanceId| match problem.roots.iter().all(|root| root.id.workspace == id.workspace) {
+    let workspaces: BTreeSet<_> = problem.roots.iter().map(|root| root.id.workspace).collect();
+    let name = |id: &InstanceId| match workspaces.iter().all(|workspace| *workspace == id.workspace) {
         true => evidence.address(*id).to_string(),
         false => format!("{} in {}", evidence.address(*id), evidence.history(id.workspace).name),
     };
@@ -32,8 +33,9 @@ pub fn advice(evidence: &Evidence, problem: &Problem, remedy: Remedy) -> Advice 
             format!("Move each inline {} entry of {} to its own {into}, and import it.", list(attributes), name(owner))
         }
         Cure::Absorb { keeper, others, additions } => {
-            let forget = format!("take {} out of the source and the state, without destroying anything", names(others));
-            let additions: BTreeSet<_> = additions.iter().map(|each| addition(each, &names(others))).collect();
+            let others = names(others);
+            let forget = format!("take {others} out of the source and the state, without destroying anything");
+            let additions: BTreeSet<_> = additions.iter().map(|each| addition(each, &others)).collect();
             match additions.is_empty() {
                 true => format!("Keep {}, and {forget}.", name(keeper)),
                 false => format!("Add {} of {}. Then {forget}.", list(additions), name(keeper)),
