@@ -218,16 +218,40 @@ fn a_value_that_moves_to_another_member_is_normalization_and_another_value_there
 }
 
 #[test]
-fn what_a_replacement_resets_beside_its_reason_is_no_cause() {
+fn a_word_that_the_api_spells_out_is_normalization_and_another_word_is_not() {
     let cause = |live: &str, wanted: &str| {
-        let before = json!({"id": "f", "arg": [{"mode": "IN", "name": "n", "type": live}]});
-        let after = json!({"id": "f", "arg": [{"name": "n", "type": wanted}]});
-        let plan = Plan::new().change("acme_function.f", &["delete", "create"], before, after);
-        let plan = plan.with("/change/replace_paths", json!([["arg", 0, "type"]]));
-        let finding = Folder::of([plan.clone(), plan.clone(), plan]).analyze("--applied").findings().remove(0);
-        assert_eq!(finding["values"].as_array().unwrap().len(), 1);
+        let plan = Plan::new().update(
+            "acme_function.f",
+            json!({"id": "f", "returns": live}),
+            json!({"id": "f", "returns": wanted}),
+        );
+        let finding = Folder::of(vec![plan; 3]).analyze("--applied").findings().remove(0);
         assert_ne!(finding["cause_confidence"], "confirmed");
         finding["cause"].as_str().unwrap().to_owned()
     };
     assert_eq!([cause("integer", "int"), cause("bigint", "text")], ["normalization", "not-persisted"]);
+}
+
+#[test]
+fn what_forces_a_replacement_is_not_hidden_by_a_respelling_beside_it() {
+    let (before, after) =
+        (json!({"id": "a", "disk": [{"zone": "z1", "label": "OLD"}]}), json!({"disk": [{"label": "old"}]}));
+    let plan = Plan::new().change("acme_thing.a", &["delete", "create"], before, after);
+    let plan = plan.with("/change/replace_paths", json!([["disk", 0, "zone"]]));
+    let finding = Folder::of(vec![plan; 3]).analyze("--applied").findings().remove(0);
+    assert!(finding["values"].as_array().unwrap().iter().any(|value| value["attribute"] == "disk.zone"));
+    assert_ne!(finding["cause_confidence"], "confirmed");
+}
+
+#[test]
+fn lines_that_read_alike_behind_a_mask_show_no_respelling() {
+    let cause = |line: &str| {
+        let paste = format!(
+            "  # acme_thing.a will be updated in-place\n  ~ resource \"acme_thing\" \"a\" {{\n      ~ body = <<-EOT\n          \
+             - {line}\n          + {line}\n        EOT\n        id = \"a\"\n    }}\n"
+        );
+        Folder::new().write("paste", paste).run("explain paste --applied --format json").findings()[0]["cause"].clone()
+    };
+    assert_eq!(cause("key one"), "normalization");
+    assert_ne!(cause("key ***"), "normalization");
 }

@@ -102,13 +102,7 @@ fn causes(attributes: Attributes, step: &Step, standalone: &[Path]) -> Vec<Edit>
     };
     let mut edits: Vec<Edit> =
         step.edits.iter().filter(|edit| !edit.path.is_empty()).filter(is_cause).cloned().collect();
-    // The new object of a replacement lacks what the provider filled in beside the value that forces it.
-    let block = |edit: &Edit| edit.path[..edit.path.len() - 1].to_vec();
-    let is_altered = |edit: &&Edit| {
-        step.action == Action::Replace && edit.path.len() > 1 && !edit.removed.is_empty() && !edit.added.is_empty()
-    };
-    let altered: foldhash::HashSet<Path> = edits.iter().filter(is_altered).map(block).collect();
-    edits.retain(|edit| !(edit.added.is_empty() && !edit.of_elements && altered.contains(&block(edit))));
+
     let known: Vec<Name> = edits.iter().filter(|edit| !edit.is_unknown()).map(|edit| edit.path[0].clone()).collect();
     let stands_alone = |edit: &Edit| match attributes.setting(&edit.path) {
         Setting::Expression if edit.path.len() == 1 => true,

@@ -370,6 +370,14 @@ impl<'a> Parser<'a> {
             split.filter(|(sign, _)| sign.trim() != without).flat_map(|(_, text)| [text, "\n"]).collect::<String>()
         };
         let (before, after) = (side("+"), side("-"));
+        // Lines that read alike may differ behind a mask, and then nothing shows how.
+        let is_masked = |line: &&str| {
+            line.trim_start().starts_with("+ ")
+                && ["***", "[MASKED]", "[REDACTED]"].iter().any(|mask| line.contains(mask))
+        };
+        if sign == Sign::Change && before == after && body.iter().any(is_masked) {
+            return Some(Sides { before: Value::Hidden, after: Value::Hidden });
+        }
         // Terraform trims both sides, so a change with no line to show is in the white space at their ends.
         // If lines are shown that read alike, it is at the ends of those, such as a carriage return that a log has
         // lost.
